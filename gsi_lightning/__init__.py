@@ -1,0 +1,1 @@
+"""Gait recognition with Gait Skeleton Images."""

@@ -1,0 +1,65 @@
+"""Atomic writes, and the versioned array archive that caches, scores and galleries share."""
+
+import json
+import os
+import uuid
+import zipfile
+import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from gsi_lightning.errors import InputError
+
+ARCHIVE_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError, RuntimeError)
+
+
+@contextmanager
+def atomic(path: Path) -> Iterator[Path]:
+    """Yield a scratch path that takes the place of `path` only if the block succeeds."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    scratch = path.with_name(f".{uuid.uuid4().hex}.part")
+    try:
+        yield scratch
+        os.replace(scratch, path)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror or str(error), str(path)) from error
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    with atomic(path) as scratch:
+        scratch.write_text(text, encoding="utf-8")
+
+
+def write_json(path: Path, value: Any) -> None:
+    write_text(path, json.dumps(value, indent=2) + "\n")
+
+
+def write_archive(
+    path: Path, version: int, notes: Mapping[str, Any], arrays: Mapping[str, Any]
+) -> None:
+    """Write an `.npz` of arrays, with JSON notes and a format version beside them."""
+    header = np.frombuffer(json.dumps({"format": version, **notes}).encode(), np.uint8)
+    with atomic(path) as scratch, scratch.open("wb") as file:
+        np.savez(file, notes=header, **arrays)
+
+
+def read_archive(path: Path, version: int) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+    """Read what `write_archive` wrote. The zip's checksums catch damage."""
+    try:
+        with path.open("rb") as file:
+            arrays = dict(np.lib.npyio.NpzFile(file))
+        notes = json.loads(arrays.pop("notes").tobytes())
+        found = notes.pop("format")
+    except ARCHIVE_ERRORS as error:
+        raise InputError(
+            f"{path} is damaged or another kind of file; restore it from a copy or make it again"
+        ) from error
+    if found != version:
+        raise InputError(f"{path} has format {found}, not {version}; upgrade gsi-lightning")
+    return notes, arrays

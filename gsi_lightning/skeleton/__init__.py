@@ -1,0 +1,1 @@
+"""Skeleton geometry: topologies, cleaning, cycles, alignment and projection."""

@@ -1,0 +1,77 @@
+"""The paper's view alignment, M = Rz S Ry T, with its angles estimated once per cycle.
+
+Horizontal directions are complex numbers, x + iz. Squaring one doubles its angle, so that a
+direction and its opposite add up: sums of squares find an axis whichever side is called left.
+"""
+
+from typing import Literal
+
+import numpy as np
+from jaxtyping import Bool, Complex, Float
+
+from gsi_lightning.skeleton import topology
+from gsi_lightning.skeleton.topology import ANKLES, HIP_CENTER, HIPS, KNEES, SHOULDERS
+
+Heading = Literal["auto", "torso", "none"]
+Cycles = Float[np.ndarray, "cycle frame 17 3"]
+TORSO_TOLERANCE = np.radians(20)
+
+
+def align(joints: Cycles, heading: Heading = "auto") -> Cycles:
+    """Put the hip centre at the origin, and the walker upright and facing +x.
+
+    Distances are preserved. The turn is at most 90 degrees and a reflection does the rest, so
+    the side that was nearer to the camera stays at -z.
+    """
+    centred = joints - joints[:, :, HIP_CENTER : HIP_CENTER + 1]
+    angle = walking_axis(centred, heading)
+    cos, sin, zero = np.cos(angle), np.sin(angle), np.zeros_like(angle)
+    bend = knee_bend(centred).sum(axis=1)
+    facing = np.where(bend[:, 0] * cos + bend[:, 1] * sin < 0, -1, 1)
+    forward = np.stack([cos * facing, zero, sin * facing], axis=-1)
+    up = np.stack([zero, zero + 1, zero], axis=-1)
+    depth = np.stack([-sin, zero, cos], axis=-1)
+
+    trunk = centred[:, :, topology.SHOULDER_CENTER].mean(axis=1)
+    lean = np.arctan2((trunk * forward).sum(axis=-1), trunk[:, 1])[:, None]
+    cos, sin = np.cos(lean), np.sin(lean)
+    basis = np.stack([cos * forward - sin * up, sin * forward + cos * up, depth], axis=-1)
+    points = centred.reshape(len(joints), joints.shape[1] * joints.shape[2], 3)
+    return (points @ basis.astype(joints.dtype)).reshape(joints.shape)
+
+
+def walking_axis(joints: Cycles, heading: Heading) -> Float[np.ndarray, " cycle"]:
+    """The angle from x towards z of the line along which the person walks, within 90 degrees."""
+    if heading == "none":
+        return np.zeros(len(joints))
+    torso = np.angle(-_axis(joints, HIPS) - _axis(joints, SHOULDERS))
+    if heading == "torso":
+        return torso / 2
+    # Pose estimators see the torso best, but Kinect can turn it by 60 degrees in side views.
+    # So the torso refines the legs' estimate where the two agree, and is ignored elsewhere.
+    legs = np.angle(_axis(joints, ANKLES) + _axis(joints, KNEES))
+    offset = np.angle(np.exp(1j * (torso - legs)))
+    trust = 0.6 * np.exp(-((offset / 2 / TORSO_TOLERANCE) ** 4))
+    return np.angle(np.exp(1j * (legs + trust * offset))) / 2
+
+
+def knee_bend(joints: Float[np.ndarray, "*frame 17 3"]) -> Float[np.ndarray, "*frame 2"]:
+    """The knees' offset in x and z from the hip-ankle lines. Knees bend forwards."""
+    total = np.zeros_like(joints[..., 0, :])
+    for hip, knee, ankle in zip(HIPS, KNEES, ANKLES, strict=True):
+        thigh = joints[..., knee, :] - joints[..., hip, :]
+        leg = joints[..., ankle, :] - joints[..., hip, :]
+        along = np.einsum("...a,...a", thigh, leg) / (np.einsum("...a,...a", leg, leg) + 1e-9)
+        total += thigh - along[..., None] * leg
+    return total[..., ::2]
+
+
+def far_side_first(joints: Cycles) -> Bool[np.ndarray, " cycle"]:
+    """Whether the side called left is the one farther from the camera, in aligned cycles."""
+    depth = joints[..., 2].sum(axis=1)
+    return depth[:, topology.LEFT].sum(axis=1) > depth[:, topology.RIGHT].sum(axis=1)
+
+
+def _axis(joints: Cycles, pair: list[int]) -> Complex[np.ndarray, " cycle"]:
+    across = joints[:, :, pair[0]] - joints[:, :, pair[1]]
+    return ((across[..., 0] + 1j * across[..., 2]) ** 2).sum(axis=1)

@@ -1,0 +1,73 @@
+"""Missing positions: bridge the short gaps, and split the walk at the long ones."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+from jaxtyping import Bool, Float
+
+from gsi_lightning.skeleton.topology import ELBOWS, PARENTS, WRISTS
+
+LONGEST_BRIDGE = 0.25  # seconds between two known positions
+
+
+@dataclass(frozen=True)
+class Segment:
+    """A stretch of a walk in which every joint has a position."""
+
+    time: Float[np.ndarray, " frame"]
+    joints: Float[np.ndarray, "frame 17 axis"]
+    hidden: Bool[np.ndarray, "frame 17"]
+
+
+def mark_missing(points: Float[np.ndarray, "frame joint axis"]) -> np.ndarray:
+    """A copy with NaN for each point that is all zero or not finite."""
+    size = np.abs(points) @ np.ones(points.shape[-1], points.dtype)
+    marked = points.copy()
+    marked[(size == 0) | ~np.isfinite(size)] = np.nan
+    return marked
+
+
+def unbroken(time: Float[np.ndarray, " frame"], longest: float = LONGEST_BRIDGE) -> list[slice]:
+    """The runs of frames that no gap of more than `longest` seconds interrupts."""
+    edges = [0, *(np.flatnonzero(np.diff(time) > longest) + 1), len(time)]
+    return [slice(start, stop) for start, stop in pairwise(edges) if stop > start]
+
+
+def count_gaps(time: Float[np.ndarray, " frame"], frame_time: float) -> tuple[int, int]:
+    """How many gaps between the known frames at `time` are bridged, and how many split."""
+    steps = np.diff(time)
+    long = int((steps > LONGEST_BRIDGE).sum())
+    return int(((steps > 1.5 * frame_time) & (steps <= LONGEST_BRIDGE)).sum()), long
+
+
+def clean(
+    time: Float[np.ndarray, " frame"],
+    joints: Float[np.ndarray, "frame 17 axis"],
+    hidden: Bool[np.ndarray, "frame 17"],
+) -> list[Segment]:
+    """Cut a walk, with NaN for what is missing, into segments without NaN."""
+    joints, hidden = joints.copy(), hidden.copy()
+    for joint in np.flatnonzero(np.isnan(joints[..., 0]).any(axis=0)):
+        _bridge(time, joints[:, joint])
+    # A lost arm need not cost the walk: folded onto its parent, a joint draws nothing.
+    for joint in ELBOWS + WRISTS:
+        lost = np.isnan(joints[:, joint, 0])
+        joints[lost, joint] = joints[lost, PARENTS[joint]]
+        hidden[lost, joint] = True
+    whole = ~np.isnan(joints[..., 0]).any(axis=1)
+    time, joints, hidden = time[whole], joints[whole], hidden[whole]
+    return [Segment(time[run], joints[run], hidden[run]) for run in unbroken(time)]
+
+
+def _bridge(time: Float[np.ndarray, " frame"], track: Float[np.ndarray, "frame axis"]) -> None:
+    missing = np.isnan(track[:, 0])
+    known_time, known = time[~missing], track[~missing]
+    if len(known) < 2:
+        return
+    gaps = np.flatnonzero(missing)
+    bounds = np.concatenate([[-np.inf], known_time, [np.inf]])
+    after = np.searchsorted(bounds, time[gaps])
+    gaps = gaps[bounds[after] - bounds[after - 1] <= LONGEST_BRIDGE]
+    for axis in range(track.shape[1]):
+        track[gaps, axis] = np.interp(time[gaps], known_time, known[:, axis])

@@ -1,0 +1,53 @@
+"""Whether coordinates look like an upright human body and, if not, the likely cause."""
+
+import numpy as np
+from jaxtyping import Float
+
+from gsi_lightning.errors import InputError
+from gsi_lightning.skeleton import topology as body
+from gsi_lightning.skeleton.cycles import NOMINAL_SIZE, body_size
+
+METRES_PER = {"m": 1.0, "cm": 0.01, "mm": 0.001}
+SIZE_RANGE = (0.5, 2.2)  # metres from ankle to shoulder, from a small child up
+
+
+def check_body(joints: Float[np.ndarray, "frame 17 axis"], up: str, unit: str) -> None:
+    """Check joints in the file's own axes and unit against what the user declared."""
+    joints = joints[:: max(1, len(joints) // 40)]
+    joints = joints[
+        ~np.isnan(joints[:, body.AXIS + body.HIPS + body.KNEES + body.ANKLES]).any((1, 2))
+    ]
+    if not len(joints):
+        return
+    size = float(np.median(body_size(joints)))
+    spine = joints[:, body.SHOULDER_CENTER] - joints[:, body.ANKLES].mean(axis=1)
+    if not _in_order(joints, spine, size):
+        raise InputError(
+            "the joints do not form a body; their order is probably not the one in data.joints"
+            " (or, if the third value is a confidence, set data.dimensions=2)"
+        )
+    direction = np.median(spine, axis=0)
+    axis = int(np.abs(direction).argmax())
+    found = ("-" if direction[axis] < 0 else "") + "xyz"[axis]
+    if found != up:
+        raise InputError(f"the head points along {found}, not {up}; set data.up={found}")
+    if joints.shape[-1] == 3 and not SIZE_RANGE[0] < size * METRES_PER[unit] < SIZE_RANGE[1]:
+        likely = min(METRES_PER, key=lambda u: abs(np.log(size * METRES_PER[u] / NOMINAL_SIZE)))
+        remedy = "for pixels, set data.dimensions=2"
+        if likely != unit:
+            remedy = f"set data.unit={likely} ({remedy})"
+        raise InputError(f"the body measures {size:.3g} {unit} from ankle to shoulder; {remedy}")
+
+
+def _in_order(joints: np.ndarray, spine: np.ndarray, size: float) -> bool:
+    """Each part lies above the next along the body's own axis, and bones have human lengths."""
+    spine = spine / (np.linalg.norm(spine, axis=-1, keepdims=True) + 1e-9)
+    height = np.median(np.einsum("fja,fa->fj", joints - joints[:, :1], spine), axis=0) / size
+    drops = np.diff(-height[[body.SHOULDERS, body.HIPS, body.KNEES, body.ANKLES]], axis=0)
+    bones = np.median(np.linalg.norm(joints - joints[:, body.PARENTS], axis=-1), axis=0) / size
+    # Arms may be raised or missing (NaN), so only a far too long bone counts against them.
+    return bool(
+        (drops > 0.12).all()
+        and height[body.HEAD] > height[body.SHOULDERS].max()
+        and not (bones > 0.48).any()
+    )

@@ -1,0 +1,108 @@
+"""Strides in any signal that peaks once a step, such as the distance between the ankles."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from jaxtyping import Bool, Float
+
+RATE = 60  # Hz; signals are resampled to it, so nothing depends on the frame rate
+SMOOTHING = 0.06  # seconds
+STEP_SECONDS = (0.27, 1.25)
+MOST_UNEVEN = 1.6  # ratio between the durations of a stride's two steps
+
+
+@dataclass(frozen=True)
+class StepSignal:
+    values: Float[np.ndarray, " frame"]
+    least_swing: float
+    """A smaller rise or fall is noise."""
+
+
+@dataclass(frozen=True)
+class Strides:
+    spans: Float[np.ndarray, "stride 2"]
+    """Start and end in seconds, for a stride from each peak and each trough."""
+    stepping: bool
+    """Whether there is at least one step, even without a whole stride."""
+
+
+def find_strides(time: Float[np.ndarray, " frame"], signals: Sequence[StepSignal]) -> Strides:
+    """The strides of the first signal, unless it explains little and a later one does better."""
+    best = _strides(time, signals[0])
+    for signal in signals[1:]:
+        if _covered(best) > 0.5 * (time[-1] - time[0]):
+            break
+        other = _strides(time, signal)
+        if _covered(other) > 1.5 * _covered(best):
+            best = other
+    return best
+
+
+def tile(spans: Float[np.ndarray, "stride 2"]) -> tuple[np.ndarray, Bool[np.ndarray, " kept"]]:
+    """Keep strides that do not overlap and, for training, those that straddle two of them.
+
+    Returns the kept spans, and which of them belong to the set that does not overlap.
+    """
+    kept, disjoint = [], []
+    end = middle = -np.inf
+    for start, stop in spans.tolist():
+        if start >= end:
+            end, middle = stop, start + 0.4 * (stop - start)
+            disjoint.append(True)
+        elif start >= middle:
+            middle = np.inf
+            disjoint.append(False)
+        else:
+            continue
+        kept.append((start, stop))
+    return np.array(kept).reshape(-1, 2), np.array(disjoint, bool)
+
+
+def smooth(values: Float[np.ndarray, " sample"], sigma: float) -> np.ndarray:
+    """A Gaussian blur, `sigma` samples wide, that repeats the first and last value."""
+    reach = int(3 * sigma) + 1
+    kernel = np.exp(-0.5 * (np.arange(-reach, reach + 1) / sigma) ** 2)
+    padded = values.take(np.arange(-reach, len(values) + reach), mode="clip")
+    return np.convolve(padded, kernel / kernel.sum(), "valid")
+
+
+def _covered(strides: Strides) -> float:
+    spans, disjoint = tile(strides.spans)
+    return float(np.diff(spans[disjoint]).sum())
+
+
+def _strides(time: np.ndarray, signal: StepSignal) -> Strides:
+    grid = np.arange(time[0], time[-1] + 1e-9, 1 / RATE)
+    values = smooth(np.interp(grid, time, signal.values), SMOOTHING * RATE)
+    ordered = np.sort(values)
+    spread = ordered[int(0.95 * len(values))] - ordered[int(0.05 * len(values))]
+    turns = grid[turning_points(values, max(signal.least_swing, 0.25 * spread))]
+    steps = turns[2:] - turns[:-2]
+    sound = (steps >= STEP_SECONDS[0]) & (steps <= STEP_SECONDS[1])
+    first, second = steps[:-2], steps[2:]
+    even = np.maximum(first, second) < MOST_UNEVEN * np.minimum(first, second)
+    spans = np.stack([turns[:-4], turns[4:]], axis=1)
+    return Strides(spans[sound[:-2] & sound[2:] & even], bool(sound.any()))
+
+
+def turning_points(values: np.ndarray, swing: float) -> list[int]:
+    """Alternating peaks and troughs, each at least `swing` from the next."""
+    rising = values[1:] > values[:-1]
+    candidates = (np.flatnonzero(rising[1:] != rising[:-1]) + 1).tolist()
+    level = values.tolist()
+    points: list[int] = []
+    low = high = direction = 0
+    for at in [*candidates, len(level) - 1]:
+        low = at if level[at] < level[low] else low
+        high = at if level[at] > level[high] else high
+        if direction <= 0 and level[at] - level[low] >= swing:
+            points.append(low)
+            direction, high = 1, at
+        elif direction >= 0 and level[high] - level[at] >= swing:
+            points.append(high)
+            direction, low = -1, at
+    if direction:
+        points.append(high if direction > 0 else low)
+    # The ends of the recording are no turning points: the motion may go on beyond them.
+    return [at for at in points if 0 < at < len(level) - 1]

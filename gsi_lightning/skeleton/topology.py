@@ -1,0 +1,113 @@
+"""The 17-joint body, and the mapping of other layouts onto it by joint name."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+from jaxtyping import Bool, Float
+
+from gsi_lightning.errors import InputError
+
+
+def _side(side: str, parts: str) -> list[str]:
+    return [f"{side}_{part}" for part in parts.split()]
+
+
+def _pairs(parts: str, sides: tuple[str, str] = ("left", "right")) -> list[str]:
+    return [f"{side}_{part}" for part in parts.split() for side in sides]
+
+
+_ARM, _LEG = "shoulder elbow wrist", "hip knee ankle"
+JOINTS = (
+    *("head", "neck", "shoulder_center", "spine_center", "hip_center"),
+    *_side("left", f"{_ARM} {_LEG}"),
+    *_side("right", f"{_ARM} {_LEG}"),
+)
+HEAD, NECK, SHOULDER_CENTER, SPINE_CENTER, HIP_CENTER = AXIS = [0, 1, 2, 3, 4]
+LEFT, RIGHT = list(range(5, 11)), list(range(11, 17))
+SHOULDERS, ELBOWS, WRISTS, HIPS, KNEES, ANKLES = map(list, zip(LEFT, RIGHT, strict=True))
+MIRRORED = AXIS + RIGHT + LEFT
+# The hip centre is the root, and its own parent.
+PARENTS = [1, 2, 3, 4, 4, 2, 5, 6, 4, 8, 9, 2, 11, 12, 4, 14, 15]
+BONES = [(joint, parent) for joint, parent in enumerate(PARENTS) if joint != parent]
+
+# fmt: off
+LAYOUTS: dict[str, tuple[str, ...]] = {
+    "gsi17": JOINTS,
+    "mediapipe33": (
+        "nose", *_side("left", "eye_inner eye eye_outer"),
+        *_side("right", "eye_inner eye eye_outer"), *_pairs("ear"), "left_mouth", "right_mouth",
+        *_pairs(f"{_ARM} pinky index thumb {_LEG} heel foot_index"),
+    ),
+    "kinect20": (
+        "hip_center", "spine_center", "shoulder_center", "head",
+        *_side("left", f"{_ARM} hand"), *_side("right", f"{_ARM} hand"),
+        *_side("left", f"{_LEG} foot"), *_side("right", f"{_LEG} foot"),
+    ),
+    "kinect25": (
+        "hip_center", "spine_center", "neck", "head",
+        *_side("left", f"{_ARM} hand"), *_side("right", f"{_ARM} hand"),
+        *_side("left", f"{_LEG} foot"), *_side("right", f"{_LEG} foot"),
+        "shoulder_center", *_side("left", "hand_tip thumb"), *_side("right", "hand_tip thumb"),
+    ),
+    "coco17": ("nose", *_pairs(f"eye ear {_ARM} {_LEG}")),
+    "coco18": (
+        "nose", "shoulder_center", *_side("right", _ARM), *_side("left", _ARM),
+        *_side("right", _LEG), *_side("left", _LEG), *_pairs("eye ear", ("right", "left")),
+    ),
+    "h36m17": (
+        "hip_center", *_side("right", _LEG), *_side("left", _LEG), "spine_center",
+        "shoulder_center", "neck", "head", *_side("left", _ARM), *_side("right", _ARM),
+    ),
+}
+# fmt: on
+
+# A joint that a layout lacks is the midpoint of two that it has; the first pair that fits wins.
+MIDPOINTS = (
+    ("head", "left_ear", "right_ear"),
+    ("head", "nose", "nose"),
+    ("shoulder_center", "left_shoulder", "right_shoulder"),
+    ("hip_center", "left_hip", "right_hip"),
+    ("neck", "head", "shoulder_center"),
+    ("spine_center", "shoulder_center", "hip_center"),
+)
+
+_ALIASES = {
+    **dict.fromkeys(
+        ("hipcenter", "hipcentro", "spinebase", "pelvis", "midhip", "hip"), "hip_center"
+    ),
+    **dict.fromkeys(("spinecenter", "spinemid", "spine"), "spine_center"),
+    **dict.fromkeys(("shouldercenter", "spineshoulder", "thorax"), "shoulder_center"),
+}
+_SIDED = re.compile(r"(left|right|l|r)?(ear|shoulder|elbow|wrist|hip|knee|ankle)(left|right|l|r)?")
+
+
+def standard_name(name: str) -> str:
+    """Our spelling of a joint's name: `ShoulderLeft` and `L shoulder` are `left_shoulder`."""
+    bare = re.sub(r"[\W_]", "", name.lower()).replace("centre", "center")
+    if (match := _SIDED.fullmatch(bare)) and (side := match[1] or match[3]):
+        return f"{'left' if side[0] == 'l' else 'right'}_{match[2]}"
+    return _ALIASES.get(bare, bare)
+
+
+def to_gsi17(
+    points: Float[np.ndarray, "frame source axis"],
+    hidden: Bool[np.ndarray, "frame source"],
+    layout: Sequence[str],
+) -> tuple[Float[np.ndarray, "frame 17 axis"], Bool[np.ndarray, "frame 17"]]:
+    """Pick and derive the 17 joints. A midpoint is hidden only where both of its ends are."""
+    known = {name: (points[:, at], hidden[:, at]) for at, name in enumerate(layout)}
+    for name, first, second in MIDPOINTS:
+        # A root at the origin reads as missing in every frame, so it is derived too.
+        lacking = name not in known or np.isnan(known[name][0][:, 0]).all()
+        if lacking and first in known and second in known:
+            (a, a_hidden), (b, b_hidden) = known[first], known[second]
+            if name == "head":  # Some estimators omit the far ear in side views.
+                a, b = np.where(np.isnan(a), b, a), np.where(np.isnan(b), a, b)
+            known[name] = (a + b) / 2, a_hidden & b_hidden
+    if absent := [name for name in JOINTS if name not in known]:
+        raise InputError(
+            f"the skeleton has no {', '.join(absent)}; name its joints with data.joints"
+        )
+    positions, flags = zip(*(known[name] for name in JOINTS), strict=True)
+    return np.stack(positions, axis=1), np.stack(flags, axis=1)
