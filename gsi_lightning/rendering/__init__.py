@@ -1,0 +1,1 @@
+"""Skeletons and silhouettes to templates."""

@@ -1,0 +1,1 @@
+"""Files, videos and the simulator to labelled walks."""

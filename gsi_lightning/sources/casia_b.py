@@ -1,0 +1,124 @@
+"""CASIA-B in any of the forms that it is passed on in. Names are read, never depths."""
+
+import logging
+import re
+from collections import defaultdict
+from pathlib import Path
+from typing import Literal
+
+from gsi_lightning.errors import InputError
+from gsi_lightning.sources.formats.arrays import ArrayReader, holds_silhouettes, load_arrays
+from gsi_lightning.sources.formats.casia_bundles import (
+    FPS,
+    FRAME_NAME,
+    POSES,
+    WALK_NAME,
+    ArchiveReader,
+    GaitGraphReader,
+)
+from gsi_lightning.sources.formats.conventions import Conventions
+from gsi_lightning.sources.formats.images import EnergyReader, FramesReader, is_image
+from gsi_lightning.sources.recording import Modality, Reader
+from gsi_lightning.sources.source import Clip, Label, Request, Source, walk_tree
+from gsi_lightning.sources.video.reader import VIDEO_SUFFIXES, WHOLE_CLIP
+
+log = logging.getLogger(__name__)
+
+Form = Literal["silhouettes", "archives", "opengait", "geis", "videos", "fastposegait", "gaitgraph"]
+# What each form can give, in order of preference.
+GIVES: dict[Form, set[Modality]] = {
+    "silhouettes": {"silhouette"},
+    "archives": {"silhouette"},
+    "opengait": {"silhouette"},
+    "geis": {"silhouette"},
+    "videos": {"silhouette", "skeleton"},
+    "fastposegait": {"skeleton"},
+    "gaitgraph": {"skeleton"},
+}
+WALK = re.compile(WALK_NAME, re.IGNORECASE)
+ARCHIVE = re.compile(r"(\d{3})\.(tar\.gz|tgz|tar)", re.IGNORECASE)
+Found = dict[Form, list[tuple[Path, str]]]
+
+
+class CasiaB(Source):
+    form: Form | None = None
+    """Which form to read where the root has several."""
+
+    def clips(self, request: Request) -> list[Clip]:
+        root = self.folder()
+        found = _survey(root)
+        able = [form for form, gives in GIVES.items() if request.needs <= gives]
+        chosen = next((f for f in able if f in found and self.form in (f, None)), None)
+        if chosen is None:
+            held = ", ".join(f"{form} ({len(items)})" for form, items in found.items())
+            raise InputError(
+                f"{root} holds {held or 'no CASIA-B files'}, but this representation needs "
+                f"{' and '.join(sorted(f'{need}s' for need in request.needs))}: "
+                f"{' or '.join(able)}" + (f" (data.form={self.form})" if self.form else "")
+            )
+        log.info("Reading CASIA-B from its %s", chosen)
+        clips = _clips(found[chosen], _reader(chosen, request))
+        if chosen == "silhouettes":  # Some subjects may not have been unpacked.
+            unpacked = {name[:3] for _, name in found[chosen]}
+            rest = [item for item in found.get("archives", []) if item[0].name[:3] not in unpacked]
+            clips += _clips(rest, ArchiveReader())
+        return clips
+
+    def label(self, clip: Clip, part: str) -> Label:
+        return clip.label or _label(part)
+
+    def conventions(self) -> Conventions:
+        return POSES
+
+
+def _label(name: str) -> Label:
+    subject, condition, number, view = name.lower().split("-")
+    return Label(subject, f"{condition}-{number}", view, condition)
+
+
+def _clips(items: list[tuple[Path, str]], reader: Reader) -> list[Clip]:
+    return [Clip(path, reader, _label(name) if name else None) for path, name in items]
+
+
+def _reader(form: Form, request: Request) -> Reader:
+    readers: dict[Form, Reader] = {
+        "silhouettes": FramesReader(fps=FPS),
+        "archives": ArchiveReader(),
+        "geis": EnergyReader(),
+        "videos": request.video_reader(WHOLE_CLIP),
+        "gaitgraph": GaitGraphReader(),
+    }
+    return readers.get(form, ArrayReader(conventions=POSES))
+
+
+def _survey(root: Path) -> Found:
+    """Each form's files, with the name of the walk in each; empty for files of many walks."""
+    found: Found = defaultdict(list)
+    pickles: dict[Path, list[tuple[Path, str]]] = defaultdict(list)
+    for folder, names in walk_tree(root):
+        if frame := next(filter(None, map(FRAME_NAME.fullmatch, filter(is_image, names))), None):
+            found["silhouettes"].append((folder, frame[1]))
+            continue
+        for path in map(folder.joinpath, sorted(names)):
+            suffix = path.suffix.lower()
+            if WALK.fullmatch(path.stem) and (suffix in VIDEO_SUFFIXES or is_image(path.name)):
+                found["videos" if suffix in VIDEO_SUFFIXES else "geis"].append((path, path.stem))
+            elif suffix == ".pkl" and WALK.fullmatch(name := "-".join(folder.parts[-3:])):
+                pickles[folder.parent.parent.parent].append((path, name))
+            elif ARCHIVE.fullmatch(path.name):
+                found["archives"].append((path, ""))
+            elif suffix == ".csv" and "pose" in path.name.lower():
+                found["gaitgraph"].append((path, ""))
+    for items in pickles.values():
+        found[_pickle_form(items)] += items
+    return found
+
+
+def _pickle_form(items: list[tuple[Path, str]]) -> Form:
+    """OpenGait and FastPoseGait use the same paths; the first readable file tells which."""
+    for path, _ in items:
+        try:
+            return "opengait" if holds_silhouettes(load_arrays(path)[""]) else "fastposegait"
+        except InputError as error:
+            refusal = InputError(f"{path}: {error}")
+    raise refusal

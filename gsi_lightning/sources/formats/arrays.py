@@ -1,0 +1,85 @@
+"""Skeletons or silhouettes in `.npy`, `.npz` and pickled arrays."""
+
+from pathlib import Path
+from tokenize import TokenError
+
+import numpy as np
+
+from gsi_lightning.errors import InputError
+from gsi_lightning.files import ARCHIVE_ERRORS
+from gsi_lightning.sources.formats.conventions import Conventions
+from gsi_lightning.sources.formats.images import silhouette_recording
+from gsi_lightning.sources.formats.pickles import load_array
+from gsi_lightning.sources.formats.skeleton_tables import split_columns
+from gsi_lightning.sources.recording import MOST_BYTES, MOST_FRAMES, Reader, Recording, check_limit
+
+ARRAY_SUFFIXES = {".npy", ".npz", ".pkl"}
+WALK_KEYS = ("joints", "keypoints", "landmarks", "poses", "skeleton", "silhouettes", "masks")
+TIME_KEYS = ("time", "times", "timestamps", "t")
+
+
+class ArrayReader(Reader):
+    conventions: Conventions = Conventions()
+
+    def read(self, path: Path) -> list[Recording]:
+        arrays = load_arrays(path)
+        walk = _walk_in(arrays)
+        check_limit(len(walk), MOST_FRAMES, "frames")
+        conventions, stamps = self.conventions, _first(arrays, TIME_KEYS, walk.shape[:1])
+        if (fps := _first(arrays, ("fps",), ())) is not None and 5 <= fps <= 2000:
+            conventions = conventions.model_copy(update={"fps": float(fps)})
+        if walk.ndim == 2:
+            leading, walk = split_columns(walk, len(conventions.layout()))
+            stamps = leading if stamps is None else stamps
+        time = None if stamps is None else conventions.seconds(stamps.astype(float))
+        if holds_silhouettes(walk):
+            time = np.arange(len(walk)) / conventions.rate if time is None else time
+            return [silhouette_recording(time, walk)]
+        if walk.ndim != 3 or not 2 <= walk.shape[2] <= 5:
+            raise InputError(f"its shape is {walk.shape}; save it as (frames, joints, 2 to 4)")
+        confidence = _first(arrays, ("confidence", "visibility", "scores"), walk.shape[:2])
+        return [conventions.recording(walk[..., :4], conventions.layout(), time, confidence)]
+
+
+def holds_silhouettes(array: np.ndarray) -> bool:
+    return array.ndim == 3 and min(array.shape[1:]) >= 16
+
+
+def load_arrays(path: Path) -> dict[str, np.ndarray]:
+    check_limit(path.stat().st_size, MOST_BYTES, "bytes")
+    if path.suffix.lower() == ".pkl":
+        return {"": load_array(path.read_bytes())}
+    try:
+        with path.open("rb") as file:
+            loaded = np.load(file)
+            if isinstance(loaded, np.ndarray):
+                return {"": loaded}
+            check_limit(sum(item.file_size for item in loaded.zip.infolist()), MOST_BYTES, "bytes")
+            return {key.lower(): np.asarray(array) for key, array in loaded.items()}
+    except InputError:
+        raise
+    except (*ARCHIVE_ERRORS, MemoryError, TokenError, SyntaxError) as error:
+        raise InputError(
+            "it is cut off, or holds Python objects; save plain arrays with numpy.save"
+        ) from error
+
+
+def _walk_in(arrays: dict[str, np.ndarray]) -> np.ndarray:
+    candidates = [array for key, array in arrays.items() if key in WALK_KEYS][:1]
+    for least_axes in (3, 2):
+        candidates = candidates or [array for array in arrays.values() if array.ndim >= least_axes]
+    if len(candidates) != 1 or candidates[0].dtype.kind not in "biuf" or candidates[0].ndim < 2:
+        raise InputError("it must hold one numeric array of frames, or one named `joints`")
+    walk = candidates[0]
+    if walk.ndim == 4 and 1 in walk.shape:  # An axis for a single person or channel.
+        walk = walk.squeeze(walk.shape.index(1))
+    if not walk.size:
+        raise InputError("it holds no frames")
+    return walk
+
+
+def _first(
+    arrays: dict[str, np.ndarray], keys: tuple[str, ...], shape: tuple[int, ...]
+) -> np.ndarray | None:
+    found = (arrays[key] for key in keys if key in arrays)
+    return next((a for a in found if a.shape == shape and a.dtype.kind in "biuf"), None)

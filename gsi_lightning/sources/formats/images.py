@@ -1,0 +1,97 @@
+"""Silhouettes as numbered images, and ready-made Gait Energy Images."""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import IO
+
+import numpy as np
+from jaxtyping import Float, UInt8
+from natsort import natsorted
+from PIL import Image
+
+from gsi_lightning.errors import InputError
+from gsi_lightning.rendering import silhouettes
+from gsi_lightning.sources.recording import MOST_FRAMES, MOST_PIXELS, Reader, Recording, check_limit
+
+IMAGE_SUFFIXES = {".png", ".jpg", ".jpeg", ".bmp", ".pgm", ".tif", ".tiff"}
+
+
+class FramesReader(Reader):
+    """A folder with one image for each frame."""
+
+    fps: float
+
+    def read(self, path: Path) -> list[Recording]:
+        files = natsorted(file for file in path.iterdir() if is_image(file.name))
+        if not files:
+            raise InputError("it holds no images")
+        check_limit(len(files), MOST_FRAMES, "frames")
+        frames = [read_frame(file) for file in files]
+        return [numbered_frames([file.stem for file in files], frames, self.fps)]
+
+
+class EnergyReader(Reader):
+    def read(self, path: Path) -> list[Recording]:
+        image = _full_range(read_grey(path))
+        rows = np.flatnonzero(image.max(axis=1) > 24)
+        if len(rows) < silhouettes.LEAST_HEIGHT:
+            raise InputError("it shows nobody")
+        energy = silhouettes.to_canvas(image[rows[0] : rows[-1] + 1])
+        return [Recording(np.zeros(1), energy=silhouettes.face_right(energy))]
+
+
+def is_image(name: str) -> bool:
+    return name[0] != "." and name[name.rfind(".") :].lower() in IMAGE_SUFFIXES
+
+
+def read_grey(file: Path | IO[bytes]) -> UInt8[np.ndarray, "row column"]:
+    try:
+        with Image.open(file, formats=["PNG", "JPEG", "BMP", "PPM", "TIFF"]) as image:
+            check_limit(image.width * image.height, MOST_PIXELS, "pixels")
+            return np.asarray(image.convert("L"))
+    except (PermissionError, FileNotFoundError):
+        raise
+    except (OSError, SyntaxError, Image.DecompressionBombError) as error:
+        raise InputError("it is damaged, far too large or not an image") from error
+
+
+def read_frame(file: Path | IO[bytes]) -> UInt8[np.ndarray, "120 10"] | None:
+    """A packed silhouette, or None for a bad image, which costs only its own frame."""
+    try:
+        return silhouettes.pack(_full_range(read_grey(file)))
+    except InputError:
+        return None
+
+
+def numbered_frames(
+    names: list[str], frames: list[np.ndarray | None], fps: float, part: str = ""
+) -> Recording:
+    """A walk from frames in order, timed by the number that ends each name."""
+    numbers = np.array([float((re.findall(r"\d{1,15}", name) or [0])[-1]) for name in names])
+    steps = np.diff(numbers)
+    if not len(steps) or steps.min() <= 0 or np.median(steps) > 5:  # Not frame numbers.
+        numbers = np.arange(len(names))
+    bad = [name for name, frame in zip(names, frames, strict=True) if frame is None]
+    blank = np.zeros((silhouettes.HEIGHT, silhouettes.WIDTH // 8), np.uint8)
+    return Recording(
+        (numbers - numbers[0]) / fps,
+        silhouettes=np.stack([blank if frame is None else frame for frame in frames]),
+        part=part,
+        problem=f"{len(bad)} images are damaged or too large, such as {bad[0]}" if bad else "",
+    )
+
+
+def silhouette_recording(
+    time: Float[np.ndarray, " frame"], masks: Iterable[np.ndarray]
+) -> Recording:
+    packed = [silhouettes.pack(_full_range(mask)) for mask in masks]
+    return Recording(time, silhouettes=np.stack(packed))
+
+
+def _full_range(mask: np.ndarray) -> UInt8[np.ndarray, "row column"]:
+    """Masks also come as 0 and 1, as booleans and as fractions."""
+    if mask.dtype == np.uint8 and mask.max() in (0, 255):
+        return mask
+    values = np.nan_to_num(mask.astype(float), posinf=0).clip(min=0)
+    return (values / max(values.max(), 1) * 255).round().astype(np.uint8)

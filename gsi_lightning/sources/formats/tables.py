@@ -1,0 +1,111 @@
+"""Delimited text as people and spreadsheets save it."""
+
+import csv
+import re
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from charset_normalizer import from_bytes
+from jaxtyping import Float
+
+from gsi_lightning.errors import InputError
+from gsi_lightning.sources.recording import MOST_BYTES, check_limit
+
+# The comma comes late, because in a file with another separator it may be the decimal mark.
+SEPARATORS = ("\t", ";", "|", ",")
+MISSING = ["", "nan", "-nan", "na", "n/a", "#n/a", "null", "none", "-", "?"]
+MOST_COLUMNS = 10_000
+SAMPLE_LINES = 40
+
+
+@dataclass(frozen=True)
+class Table:
+    """Cells as text, without empty rows. Whatever stands above the data is still there."""
+
+    cells: pl.DataFrame
+
+    def row(self, at: int) -> list[str]:
+        return [(cell or "").strip() for cell in self.cells.row(at)]
+
+    def head(self) -> list[list[str]]:
+        return [self.row(at) for at in range(min(SAMPLE_LINES, len(self.cells)))]
+
+    def below(self, at: int) -> "Table":
+        return Table(self.cells[at + 1 :])
+
+    def text(self, column: int) -> pl.Series:
+        return self.cells.to_series(column).fill_null("").str.strip_chars()
+
+    def numbers(self, columns: list[int]) -> Float[np.ndarray, "row column"]:
+        """NaN for an empty cell; an error for one that holds something else than a number."""
+        values = np.empty((len(self.cells), len(columns)))
+        for at, column in enumerate(columns):
+            cells = self.cells.to_series(column)
+            parsed = cells.cast(pl.Float64, strict=False)
+            if parsed.null_count() > cells.null_count():
+                parsed = _parse_loosely(self.text(column))
+            values[:, at] = parsed.to_numpy()
+        return values
+
+
+def is_number(cell: str) -> bool:
+    return bool(re.fullmatch(r"[-+\u2212]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?", cell, re.IGNORECASE))
+
+
+def read_table(path: Path) -> Table:
+    check_limit(path.stat().st_size, MOST_BYTES, "bytes")
+    decoded = from_bytes(path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1)
+    if (best := decoded.best()) is None:
+        raise InputError("it is not text; save it as CSV in UTF-8")
+    text = str(best).lstrip("\ufeff")
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    sample = [
+        line for line in text[:200_000].split("\n", 4 * SAMPLE_LINES)[:-1] or [text] if line.strip()
+    ]
+    if not sample:
+        raise InputError("it is empty")
+    try:
+        separator = next((mark for mark in SEPARATORS if _separates(mark, sample)), None)
+        if separator is None or (
+            separator == "," and re.match(r"\s*\S+,\d+ +\S+,\d+ ", sample[-1])
+        ):
+            text, separator = re.sub(r" +", " ", re.sub(r"(?m)^ +", "", text)), " "
+        width = max(map(len, csv.reader(sample, delimiter=separator, skipinitialspace=True)))
+        check_limit(width, MOST_COLUMNS, "columns")
+        # A header of our own sets the width, whatever the file's first line is.
+        header = separator.join(map(str, range(width)))
+        cells = pl.read_csv(
+            f"{header}\n{text}".encode(),
+            separator=separator,
+            infer_schema=False,
+            truncate_ragged_lines=True,
+        )
+    except (csv.Error, pl.exceptions.PolarsError) as error:
+        raise InputError("it is not a well-formed table; check its quotation marks") from error
+    filled = pl.any_horizontal(pl.all().str.strip_chars() != "")
+    return Table(cells.filter(filled))
+
+
+def _separates(mark: str, lines: list[str]) -> bool:
+    lines = lines[-SAMPLE_LINES:]
+    widths = Counter(len(row) > 1 for row in csv.reader(lines, delimiter=mark))
+    return widths[True] > widths[False]
+
+
+def _parse_loosely(cells: pl.Series) -> pl.Series:
+    cells = cells.str.replace("\u2212", "-")
+    if cells.str.contains(",").any() and cells.str.contains(".", literal=True).any():
+        raise InputError(
+            f"{cells.filter(cells.str.contains(','))[0]!r} stands in a column with decimal points;"
+            " save the numbers without thousands separators"
+        )
+    parsed = cells.str.replace(",", ".").cast(pl.Float64, strict=False)
+    wrong = parsed.is_null() & ~cells.str.to_lowercase().is_in(MISSING)
+    if wrong.any():
+        at = wrong.arg_true()[0]
+        raise InputError(f"{cells[at][:40]!r} in data row {at + 1} is not a number; correct it")
+    return parsed

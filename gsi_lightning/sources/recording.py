@@ -1,0 +1,65 @@
+"""What a reader returns, and the limits on what it accepts."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+from pathlib import Path
+from typing import ClassVar, Literal
+
+import numpy as np
+from jaxtyping import Bool, Float, UInt8
+
+from gsi_lightning.errors import InputError
+from gsi_lightning.settings import Settings
+
+Modality = Literal["skeleton", "silhouette"]
+MOST_FRAMES = 500_000  # over an hour at 120 fps
+MOST_PIXELS = 8192 * 4352
+MOST_BYTES = 2 * 2**30  # of one table, array or archive, unpacked
+
+
+@dataclass(frozen=True)
+class Recording:
+    """One walk as its source gives it, in metres with y up and z away from the camera."""
+
+    time: Float[np.ndarray, " frame"]
+    points: Float[np.ndarray, "frame joint axis"] | None = None
+    """NaN where missing. With two axes, a 2D pose in any unit."""
+    layout: tuple[str, ...] = ()
+    hidden: Bool[np.ndarray, "frame joint"] | None = None
+    pixels: Float[np.ndarray, "frame joint 2"] | None = None
+    """Where the joints are in the video, in units of the frame's height."""
+    silhouettes: UInt8[np.ndarray, "frame 120 10"] | None = None
+    energy: UInt8[np.ndarray, "120 80"] | None = None
+    """A ready-made GEI, in place of frames."""
+    part: str = ""
+    """Which of a file's walks this is, if it holds several."""
+    problem: str = ""
+    """What is wrong with this walk, which may still hold frames."""
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        return {name: value for name, value in vars(self).items() if isinstance(value, np.ndarray)}
+
+
+class Reader(Settings):
+    """Reads the walks in one file. Its settings are part of the cache's key."""
+
+    slow: ClassVar[bool] = False
+    """Whether a single file is worth a process of its own."""
+    cached: ClassVar[bool] = True
+
+    @abstractmethod
+    def read(self, path: Path) -> list[Recording]: ...
+
+    def key(self) -> str:
+        """All that the result depends on, apart from the file."""
+        return type(self).__name__ + self.model_dump_json()
+
+    def fetch(self) -> None:
+        """Get what `read` needs, once, before any worker starts."""
+
+
+def check_limit(amount: float, limit: int, what: str) -> None:
+    if amount > limit:
+        raise InputError(
+            f"{amount:,.0f} {what} is over the limit of {limit:,}; split or shrink the file"
+        )

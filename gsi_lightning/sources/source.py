@@ -1,0 +1,109 @@
+"""A dataset: which files it has, how each is read, and whose walks they are."""
+
+import os
+from abc import abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import ClassVar, NamedTuple
+
+from natsort import natsorted
+
+from gsi_lightning.errors import InputError
+from gsi_lightning.settings import Settings
+from gsi_lightning.sources.formats.arrays import ARRAY_SUFFIXES, ArrayReader
+from gsi_lightning.sources.formats.conventions import Conventions
+from gsi_lightning.sources.formats.images import IMAGE_SUFFIXES, EnergyReader, FramesReader
+from gsi_lightning.sources.formats.skeleton_tables import TABLE_SUFFIXES, TableReader
+from gsi_lightning.sources.recording import Modality, Reader
+from gsi_lightning.sources.video.reader import VIDEO_SUFFIXES, VideoReader
+
+WALK_SUFFIXES = VIDEO_SUFFIXES | ARRAY_SUFFIXES | TABLE_SUFFIXES
+
+
+class Label(NamedTuple):
+    subject: str
+    walk: str
+    view: str = ""
+    condition: str = ""
+    split: str = ""
+
+    def __str__(self) -> str:
+        return "/".join(filter(None, self[:3]))
+
+
+class Clip(NamedTuple):
+    path: Path
+    reader: Reader
+    label: Label | None
+    """None for a file of many walks, whose parts name themselves."""
+    parts: tuple[str, ...] = ("",)
+    """The walks that it should hold, which count as misses if it cannot be read."""
+
+
+@dataclass(frozen=True)
+class Request:
+    """What a run wants from a source."""
+
+    needs: frozenset[Modality]
+    cache_dir: Path
+    pose_model: str = "full"
+
+    def video_reader(self, passes: tuple[tuple[int, int], ...] | None = None) -> VideoReader:
+        return VideoReader(pose_model=self.pose_model, cache_dir=self.cache_dir, passes=passes)
+
+
+class Source(Settings):
+    root: Path | None = None
+
+    synthetic: ClassVar[bool] = False
+
+    @abstractmethod
+    def clips(self, request: Request) -> list[Clip]: ...
+
+    def label(self, clip: Clip, part: str) -> Label:
+        assert clip.label is not None
+        return clip.label._replace(walk=f"{clip.label.walk}#{part}") if part else clip.label
+
+    def conventions(self) -> Conventions:
+        """How to read this dataset's skeleton files, and others' that its model is shown."""
+        return Conventions()
+
+    def folder(self) -> Path:
+        if self.root is None:
+            raise InputError("data.root is not set; give the dataset's folder as data.root=PATH")
+        if not self.root.expanduser().is_dir():
+            raise InputError(f"data.root={self.root} is not a folder; check the path")
+        return self.root.expanduser()
+
+    def reader_for(self, path: Path, conventions: Conventions, request: Request) -> Reader:
+        """The reader for a file, or for a folder of silhouettes."""
+        suffix = path.suffix.lower()
+        if path.is_dir():
+            return FramesReader(fps=conventions.rate)
+        if suffix in VIDEO_SUFFIXES:
+            return request.video_reader()
+        if suffix in ARRAY_SUFFIXES:
+            return ArrayReader(conventions=conventions)
+        if suffix in TABLE_SUFFIXES:
+            return TableReader(conventions=conventions)
+        if suffix in IMAGE_SUFFIXES:
+            return EnergyReader()
+        raise InputError(f"{path} is not a kind of walk; use {', '.join(sorted(WALK_SUFFIXES))}")
+
+
+def walk_tree(root: Path) -> Iterator[tuple[Path, list[str]]]:
+    """Each folder under `root` with its files' names, through links and without hidden files."""
+    seen = set()
+    for folder, subfolders, names in os.walk(root, followlinks=True):
+        status = os.stat(folder)
+        if (status.st_dev, status.st_ino) in seen:
+            subfolders.clear()
+            continue
+        seen.add((status.st_dev, status.st_ino))
+        subfolders[:] = sorted(name for name in subfolders if not name.startswith((".", "__MAC")))
+        yield Path(folder), [name for name in names if name[0] != "."]
+
+
+def files_under(root: Path) -> list[Path]:
+    return natsorted(folder / name for folder, names in walk_tree(root) for name in names)

@@ -1,0 +1,1 @@
+"""A simulated dataset in CASIA-B's shape."""

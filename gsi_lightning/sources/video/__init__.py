@@ -1,0 +1,1 @@
+"""Video to skeletons and silhouettes, with PyAV and MediaPipe."""
