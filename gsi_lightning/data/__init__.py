@@ -1,0 +1,1 @@
+"""The cache, protocols, sampling, augmentation and the DataModule."""

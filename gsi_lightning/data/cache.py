@@ -1,0 +1,93 @@
+"""The cache of what is slow to get: each source file's own landmarks and silhouettes."""
+
+import hashlib
+import os
+from contextlib import nullcontext, suppress
+from pathlib import Path
+
+import numpy as np
+from filelock import FileLock
+
+from gsi_lightning.errors import InputError
+from gsi_lightning.files import read_archive, write_archive
+from gsi_lightning.sources.recording import Recording
+from gsi_lightning.sources.source import Clip
+
+FORMAT = 1
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:24]
+
+
+def fingerprint(clip: Clip) -> str:
+    """Changes when the file does, or any image in the folder."""
+    if not clip.reader.cached:
+        return ""
+    try:
+        if not clip.path.is_dir():
+            status = clip.path.stat()
+            return f"{status.st_size} {status.st_mtime_ns}"
+        with os.scandir(clip.path) as files:
+            stats = [(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in files]
+    except OSError:
+        return "unreadable"
+    return digest(sorted(stats))
+
+
+def entry_path(clip: Clip, cache_dir: Path) -> Path:
+    name = digest(os.path.realpath(clip.path), clip.reader.key())
+    return cache_dir / "walks" / name[:2] / f"{name}.npz"
+
+
+def is_current(clip: Clip, cache_dir: Path) -> bool:
+    return _current(entry_path(clip, cache_dir), fingerprint(clip)) is not None
+
+
+def _current(entry: Path, source: str) -> list[Recording] | None:
+    with suppress(FileNotFoundError, InputError):
+        saved_source, recordings = read_entry(entry)
+        if saved_source == source:
+            return recordings
+    return None
+
+
+def read_through(clip: Clip, cache_dir: Path) -> list[Recording]:
+    """A clip's walks, from its cache entry if that is sound and current."""
+    if not clip.reader.cached:
+        return clip.reader.read(clip.path)
+    entry, source = entry_path(clip, cache_dir), fingerprint(clip)
+    entry.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(entry.with_suffix(".lock")) if clip.reader.slow else nullcontext():
+        if recordings := _current(entry, source):
+            return recordings
+        try:
+            recordings = clip.reader.read(clip.path)
+        except InputError as error:  # Finding that a clip is empty is slow too.
+            recordings = [
+                Recording(np.zeros(0), part=part, problem=str(error)) for part in clip.parts
+            ]
+        except OSError as error:
+            raise InputError(f"it cannot be opened ({error.strerror or error})") from error
+        write_entry(entry, source, recordings)
+    return recordings
+
+
+def write_entry(path: Path, source: str, recordings: list[Recording]) -> None:
+    walks = [{"layout": r.layout, "part": r.part, "problem": r.problem} for r in recordings]
+    arrays = {
+        f"{at}/{name}": array
+        for at, recording in enumerate(recordings)
+        for name, array in recording.arrays().items()
+    }
+    write_archive(path, FORMAT, {"source": source, "walks": walks}, arrays)
+
+
+def read_entry(path: Path) -> tuple[str, list[Recording]]:
+    """The fingerprint of the source that an entry was made from, and its walks."""
+    notes, arrays = read_archive(path, FORMAT)
+    walks = [walk | {"layout": tuple(walk["layout"])} for walk in notes["walks"]]
+    for key, array in arrays.items():
+        at, name = key.split("/")
+        walks[int(at)][name] = array
+    return notes["source"], [Recording(**walk) for walk in walks]

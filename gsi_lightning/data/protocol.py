@@ -1,0 +1,148 @@
+"""Protocols as data: which subjects, walks and views train, and which are gallery and probe."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from jaxtyping import Bool, Int
+from natsort import natsorted
+from pydantic import Field, field_validator, model_validator
+
+from gsi_lightning.errors import InputError
+from gsi_lightning.settings import Settings
+from gsi_lightning.sources.source import Label
+
+PAPER_VIEWS = (0, 36, 72, 90, 108, 144, 180)
+Walks = Int[np.ndarray, " walk"]
+Labelled = dict[int, Label]
+
+
+@dataclass(frozen=True)
+class Trial:
+    """Walks to enroll, and walks to identify among them."""
+
+    gallery: Walks
+    probe: Walks
+
+
+@dataclass(frozen=True)
+class Split:
+    train: Walks
+    validation: Trial | None
+    test: Trial
+
+
+class Protocol(Settings):
+    train_subjects: tuple[tuple[int, int], ...] | None = None
+    """First and last subject number, for each fold."""
+    train_share: Annotated[float, Field(ge=0, lt=1)] = 0.6
+    """Without `train_subjects`: this share of the subjects, in natural order."""
+    gallery: tuple[str, ...] | None = None
+    """The gallery's walks. Without them, each subject's first recording in each view."""
+    closed_set: bool = False
+    """Everybody's gallery walks train, but for `validation_walks`."""
+    validation_walks: tuple[str, ...] = ()
+    fold: int = Field(0, ge=0)
+    views: tuple[int, ...] | None = None
+
+    @field_validator("views", mode="before")
+    @classmethod
+    def _named_views(cls, views: Any) -> Any:
+        if views in ("all", "paper"):
+            return PAPER_VIEWS if views == "paper" else None
+        if not isinstance(views, list | tuple | None):
+            raise ValueError("use paper, all or a list of degrees such as [0,90]")
+        return views
+
+    @model_validator(mode="after")
+    def _fold_exists(self) -> "Protocol":
+        if self.fold >= (folds := len(self.train_subjects or [0])):
+            raise ValueError(f"fold={self.fold} does not exist; the last is {folds - 1}")
+        return self
+
+    def includes(self, label: Label | None) -> bool:
+        if label is None or self.views is None or not label.view:
+            return True
+        return label.view.isdecimal() and int(label.view) in self.views
+
+    def split(
+        self, labels: Sequence[Label | None], usable: Bool[np.ndarray, " walk"], validation: bool
+    ) -> Split:
+        """With `validation`, the last fifth of the training subjects is held out for tuning."""
+        walks = {at: label for at, label in enumerate(labels) if label and self.includes(label)}
+        if self.closed_set:
+            test = self._trial(walks, usable)
+            held = [at for at in test.gallery if walks[at].walk in self.validation_walks]
+            train = np.setdiff1d(test.gallery, held).astype(int)
+            return Split(train, Trial(train, np.array(held)) if held else None, test)
+
+        trained = self._training_subjects(walks)
+        test = self._trial(_of(walks, {w.subject for w in walks.values()} - {*trained}), usable)
+        if not validation:
+            return Split(_indices(_of(walks, {*trained})), None, test)
+        cut = len(trained) - max(2, round(len(trained) / 5))
+        if cut < 2:
+            raise InputError("validation needs 4 training subjects or more; set validation=false")
+        held_out = self._trial(_of(walks, {*trained[cut:]}), usable, "validation")
+        return Split(_indices(_of(walks, {*trained[:cut]})), held_out, test)
+
+    def _training_subjects(self, walks: Labelled) -> list[str]:
+        subjects = natsorted({label.subject for label in walks.values()})
+        if any(label.split for label in walks.values()):
+            return _declared_training_subjects(walks)
+        if self.train_subjects is None:
+            return subjects[: round(self.train_share * len(subjects))]
+        first, last = self.train_subjects[self.fold]
+        return [name for name in subjects if name.isdecimal() and first <= int(name) <= last]
+
+    def _trial(self, walks: Labelled, usable: np.ndarray, role: str = "test") -> Trial:
+        if any(label.split == "gallery" for label in walks.values()):
+            gallery = [at for at, label in walks.items() if label.split == "gallery"]
+        elif self.gallery is not None:
+            gallery = [at for at, label in walks.items() if label.walk in self.gallery]
+        else:
+            gallery = _first_recordings(walks, usable)
+        probe = np.setdiff1d(_indices(walks), gallery).astype(int)
+        if not usable[gallery].any() or not usable[probe].any():
+            raise InputError(
+                f"the {len({label.subject for label in walks.values()})} {role} subjects give "
+                f"{usable[gallery].sum()} gallery walks and {usable[probe].sum()} probes; add "
+                "subjects or walks, or change data.protocol"
+            )
+        return Trial(np.array(gallery, int), probe)
+
+
+def _of(walks: Labelled, subjects: set[str]) -> Labelled:
+    return {at: label for at, label in walks.items() if label.subject in subjects}
+
+
+def _indices(walks: Labelled) -> Walks:
+    return np.fromiter(walks, int)
+
+
+def _declared_training_subjects(walks: Labelled) -> list[str]:
+    if blank := next((label for label in walks.values() if not label.split), None):
+        raise InputError(f"manifest.csv gives no split for {blank}; give one in every row or none")
+    trained = {label.subject for label in walks.values() if label.split == "train"}
+    if both := trained & {label.subject for label in walks.values() if label.split != "train"}:
+        raise InputError(
+            f"manifest.csv has subject {min(both)} in both the training and the test split; "
+            "keep each subject on one side"
+        )
+    return natsorted(trained)
+
+
+def _first_recordings(walks: Labelled, usable: np.ndarray) -> list[int]:
+    """All passes of the first file, so that no clip is matched with itself, if there are more."""
+    files: dict[tuple[str, str], dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
+    for at, label in walks.items():
+        if usable[at] and label.split != "probe":
+            files[label.subject, label.view][re.sub(r"#\d+$", "", label.walk)].append(at)
+    gallery = []
+    for recordings in files.values():
+        first = next(iter(recordings.values()))
+        gallery += first if len(recordings) > 1 else first[:1]
+    return gallery
