@@ -9,7 +9,6 @@ from pathlib import Path
 
 import numpy as np
 from filelock import FileLock
-from tqdm import tqdm
 
 from gsi_lightning.data import cache
 from gsi_lightning.data.cutting import NO_CYCLE, Cutter
@@ -17,6 +16,7 @@ from gsi_lightning.data.dataset import Dataset
 from gsi_lightning.data.store import FORMAT, Store, WalkInfo, open_store, write_store
 from gsi_lightning.data.workers import isolated_map
 from gsi_lightning.errors import InputError
+from gsi_lightning.progress import progress
 from gsi_lightning.sources.recording import Recording
 from gsi_lightning.sources.source import Clip, Request, Source
 
@@ -61,8 +61,7 @@ def process(
     results: Iterable[list[Prepared] | None] = map(task, clips)
     if pending or (workers > 1 and len(clips) > WORTH_A_POOL):
         results = isolated_map(task, clips, min(workers, len(clips)), chunk=1 if slow else 32)
-    progress = tqdm(results, "Preparing", len(clips), unit="file", delay=1, leave=False)
-    for walks, clip in zip(progress, clips, strict=True):
+    for walks, clip in zip(progress(results, "Preparing", len(clips), "file"), clips, strict=True):
         yield from _failed(source, cutter, clip, CRASHED) if walks is None else walks
 
 

@@ -17,7 +17,7 @@ def describe(store: Store, most_listed: int | None = None) -> str:
         f"{sum(walk.detected for walk in walks) / max(frames, 1):.1%}; "
         f"{sum(walk.bridged for walk in walks)} gaps bridged, "
         f"{sum(walk.splits for walk in walks)} split at",
-        f"Cycles: {store.disjoint.sum()}, and {(~store.disjoint).sum()} overlapping ones to train on",
+        f"Cycles: {store.disjoint.sum()}, and {(~store.disjoint).sum()} overlapping for training",
     ]
     problems = [
         f"  {'Used' if used else 'Skipped'} {walk.path}"
