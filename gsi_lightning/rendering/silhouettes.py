@@ -74,15 +74,14 @@ def mean_silhouette(packed: Packed) -> UInt8[np.ndarray, "120 80"]:
 
 
 def face_right(energy: UInt8[np.ndarray, "120 80"]) -> UInt8[np.ndarray, "120 80"]:
-    """Mirror an energy image if its shins trail to the right of its head and thighs.
+    """Mirror an energy image unless its head leads its chest, and its knees lead its shins.
 
-    The knee bends only one way, so over a cycle the shins lie behind the rest of the body. This
-    needs no trajectory, which cropped silhouettes and ready-made GEIs have lost.
+    This needs no trajectory, which cropped silhouettes and ready-made GEIs have lost.
     """
 
     def centre(top: float, bottom: float) -> float:
         mass = energy[int(top * HEIGHT) : int(bottom * HEIGHT)].sum(axis=0, dtype=np.float64)
         return float(mass @ np.arange(WIDTH) / (mass.sum() + 1))
 
-    ahead = (centre(0, 0.13) + centre(0.55, 0.7)) / 2 - centre(0.75, 0.92)
+    ahead = centre(0, 0.1) - centre(0.2, 0.3) + centre(0.6, 0.7) - centre(0.8, 0.9)
     return energy if ahead >= 0 else np.ascontiguousarray(energy[:, ::-1])

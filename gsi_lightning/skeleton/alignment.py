@@ -44,14 +44,15 @@ def walking_axis(joints: Cycles, heading: Heading) -> Float[np.ndarray, " cycle"
     """The angle from x towards z of the line along which the person walks, within 90 degrees."""
     if heading == "none":
         return np.zeros(len(joints))
-    torso = np.angle(-_axis(joints, HIPS) - _axis(joints, SHOULDERS))
+    torso = np.angle(-sum((_apart(joints, pair) ** 2).sum(axis=1) for pair in (HIPS, SHOULDERS)))
     if heading == "torso":
         return torso / 2
-    # Pose estimators see the torso best, but Kinect can turn it by 60 degrees in side views.
-    # So the torso refines the legs' estimate where the two agree, and is ignored elsewhere.
-    legs = np.angle(_axis(joints, ANKLES) + _axis(joints, KNEES))
+    # Only the legs' swing counts: pose estimators add a large, constant offset in depth.
+    apart = np.stack([_apart(joints, ANKLES), _apart(joints, KNEES)])
+    legs = np.angle(((apart - apart.mean(axis=2, keepdims=True)) ** 2).sum(axis=(0, 2)))
+    # Kinect can turn the torso by 60 degrees in side views, so it counts only where it agrees.
     offset = np.angle(np.exp(1j * (torso - legs)))
-    trust = 0.6 * np.exp(-((offset / 2 / TORSO_TOLERANCE) ** 4))
+    trust = 0.35 * np.exp(-((offset / 2 / TORSO_TOLERANCE) ** 4))
     return np.angle(np.exp(1j * (legs + trust * offset))) / 2
 
 
@@ -72,6 +73,6 @@ def far_side_first(joints: Cycles) -> Bool[np.ndarray, " cycle"]:
     return depth[:, topology.LEFT].sum(axis=1) > depth[:, topology.RIGHT].sum(axis=1)
 
 
-def _axis(joints: Cycles, pair: list[int]) -> Complex[np.ndarray, " cycle"]:
+def _apart(joints: Cycles, pair: list[int]) -> Complex[np.ndarray, "cycle frame"]:
     across = joints[:, :, pair[0]] - joints[:, :, pair[1]]
-    return ((across[..., 0] + 1j * across[..., 2]) ** 2).sum(axis=1)
+    return across[..., 0] + 1j * across[..., 2]

@@ -1,0 +1,46 @@
+"""What every representation shares: its input, its interface and how it is shown."""
+
+from abc import abstractmethod
+from typing import Annotated, ClassVar, Literal, TypedDict
+
+import numpy as np
+import torch
+from jaxtyping import Bool, Float, UInt8
+from pydantic import Field
+from torch import Tensor
+
+from gsi_lightning.rendering.rasterizer import Form
+from gsi_lightning.settings import Settings
+
+Side = Annotated[int, Field(ge=8, le=1024)]
+Canvas = tuple[Side, Side]
+"""Height and width in pixels."""
+Templates = Float[Tensor, "batch channel height width"]
+
+
+class Cycles(TypedDict, total=False):
+    """A batch of aligned gait cycles."""
+
+    joints: Float[Tensor, "batch frame 17 3"]
+    hidden: Bool[Tensor, "batch frame 17"]
+    seconds: Float[Tensor, " batch"]
+    energy: UInt8[Tensor, "batch 120 80"]
+
+
+class Representation(Settings):
+    needs: ClassVar[Literal["skeleton", "silhouette"]] = "skeleton"
+    pictorial: ClassVar[bool] = True
+    """Whether its templates look like a walker, and are worth showing."""
+
+    @abstractmethod
+    def __call__(self, cycles: Cycles, rasterizer: Form = "auto") -> Templates: ...
+
+
+def picture(
+    template: Float[Tensor, "channel height width"],
+) -> UInt8[np.ndarray, "height across 3"]:
+    """One channel in grey, or each three as red, green and blue, side by side."""
+    if len(template) % 3:
+        template = template.repeat_interleave(3, dim=0)
+    panels = torch.cat(template.split(3), dim=2).permute(1, 2, 0)
+    return (panels.clamp(0, 1) * 255).round().byte().cpu().numpy()

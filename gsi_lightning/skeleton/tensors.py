@@ -1,0 +1,40 @@
+"""Joints and bones of a batch, on any device and without waiting for it."""
+
+from collections.abc import Sequence
+
+import torch
+from jaxtyping import Float
+from torch import Tensor
+
+from gsi_lightning.skeleton.topology import HIP_CENTER, PARENTS
+
+Joints = Float[Tensor, "*batch 17 axis"]
+
+
+def select(joints: Joints, which: Sequence[int]) -> Float[Tensor, "*batch which axis"]:
+    """Indexing with a list would make the host wait for a GPU."""
+    index = torch.tensor(which).to(joints.device, non_blocking=True)
+    return joints.index_select(-2, index)
+
+
+def to_bones(joints: Joints) -> Joints:
+    """Each joint's offset from its parent; zero for the root."""
+    return joints - select(joints, PARENTS)
+
+
+def from_bones(bones: Joints) -> Joints:
+    """The joints that `bones` lead to, with the root at the origin."""
+    return _ANCESTRY.to(bones.device, non_blocking=True) @ bones
+
+
+def _ancestry() -> Float[Tensor, "17 17"]:
+    """For each joint, the bones between it and the root."""
+    path = torch.zeros(len(PARENTS), len(PARENTS))
+    for joint in range(len(PARENTS)):
+        bone = joint
+        while bone != HIP_CENTER:
+            path[joint, bone], bone = 1, PARENTS[bone]
+    return path
+
+
+_ANCESTRY = _ancestry()
