@@ -1,5 +1,6 @@
 """Atomic writes, and the versioned array archive that caches, scores and galleries share."""
 
+import hashlib
 import json
 import os
 import uuid
@@ -11,10 +12,19 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from platformdirs import user_cache_path
 
 from gsi_lightning.errors import InputError
 
 ARCHIVE_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError, RuntimeError)
+
+
+def default_cache_dir() -> Path:
+    return user_cache_path("gsi-lightning")
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:24]
 
 
 @contextmanager

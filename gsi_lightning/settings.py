@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from gsi_lightning.errors import InputError
 
 Built = TypeVar("Built")
+Parsed = TypeVar("Parsed", bound=BaseModel)
 Fraction = Annotated[float, Field(ge=0, le=1)]
 
 
@@ -30,6 +31,13 @@ def explain(error: ValidationError, prefix: str = "") -> InputError:
     if isinstance(first["input"], dict) or first["type"].startswith("missing"):
         return InputError(f"{key}: {reason}" if key else reason)
     return InputError(f"{key}={first['input']}: {reason}")
+
+
+def parse(kind: type[Parsed], values: Mapping[str, Any], prefix: str = "") -> Parsed:
+    try:
+        return kind.model_validate(values)
+    except ValidationError as error:
+        raise explain(error, prefix) from error
 
 
 def build(base: type[Built], key: str, config: Mapping[str, Any], *args: Any) -> Built:

@@ -1,6 +1,5 @@
 """The cache of what is slow to get: each source file's own landmarks and silhouettes."""
 
-import hashlib
 import os
 from contextlib import nullcontext, suppress
 from pathlib import Path
@@ -9,15 +8,11 @@ import numpy as np
 from filelock import FileLock
 
 from gsi_lightning.errors import InputError
-from gsi_lightning.files import read_archive, write_archive
+from gsi_lightning.files import digest, read_archive, write_archive
 from gsi_lightning.sources.recording import Recording
 from gsi_lightning.sources.source import Clip
 
 FORMAT = 1
-
-
-def digest(*parts: object) -> str:
-    return hashlib.sha256(repr(parts).encode()).hexdigest()[:24]
 
 
 def fingerprint(clip: Clip) -> str:

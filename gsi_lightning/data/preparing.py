@@ -16,6 +16,7 @@ from gsi_lightning.data.dataset import Dataset
 from gsi_lightning.data.store import FORMAT, Store, WalkInfo, open_store, write_store
 from gsi_lightning.data.workers import isolated_map
 from gsi_lightning.errors import InputError
+from gsi_lightning.files import digest
 from gsi_lightning.progress import progress
 from gsi_lightning.sources.recording import Recording
 from gsi_lightning.sources.source import Clip, Request, Source
@@ -32,11 +33,11 @@ def prepare(dataset: Dataset, cutter: Cutter, request: Request, workers: int) ->
     clips = dataset.clips(request)
     keys = {id(reader): reader for _, reader, _, _ in clips}
     sources = [(str(clip.path), clip.label, cache.fingerprint(clip)) for clip in clips]
-    settings = cache.digest(
+    settings = digest(
         dataset.key(), cutter.key(), sorted({reader.key() for reader in keys.values()}), FORMAT
     )
     folder = request.cache_dir / "cycles" / settings
-    path = folder / f"{cache.digest(sources)}.bin"
+    path = folder / f"{digest(sources)}.bin"
     folder.mkdir(parents=True, exist_ok=True)
     with FileLock(folder.with_suffix(".lock")):
         with suppress(FileNotFoundError, InputError):

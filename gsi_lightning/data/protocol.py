@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import numpy as np
 from jaxtyping import Bool, Int
@@ -27,12 +27,23 @@ class Trial:
     gallery: Walks
     probe: Walks
 
+    @property
+    def walks(self) -> Walks:
+        return np.union1d(self.gallery, self.probe)
+
 
 @dataclass(frozen=True)
 class Split:
     train: Walks
     validation: Trial | None
     test: Trial
+    closed: bool = False
+    """Whether the test subjects are the training subjects."""
+
+    @property
+    def unseen(self) -> Walks:
+        """The walks that a model must not have been trained on."""
+        return self.test.probe if self.closed else self.test.walks
 
 
 class Protocol(Settings):
@@ -77,7 +88,7 @@ class Protocol(Settings):
             test = self._trial(walks, usable)
             held = [at for at in test.gallery if walks[at].walk in self.validation_walks]
             train = np.setdiff1d(test.gallery, held).astype(int)
-            return Split(train, Trial(train, np.array(held)) if held else None, test)
+            return Split(train, Trial(train, np.array(held)) if held else None, test, True)
 
         trained = self._training_subjects(walks)
         test = self._trial(_of(walks, {w.subject for w in walks.values()} - {*trained}), usable)
@@ -88,6 +99,14 @@ class Protocol(Settings):
             raise InputError("validation needs 4 training subjects or more; set validation=false")
         held_out = self._trial(_of(walks, {*trained[cut:]}), usable, "validation")
         return Split(_indices(_of(walks, {*trained[:cut]})), held_out, test)
+
+    def trial_among(self, labels: Sequence[Label]) -> Trial:
+        """The test trial for walks that may lack the training subjects."""
+        usable = np.ones(len(labels), bool)
+        if self.closed_set or self.train_subjects or any(label.split for label in labels):
+            return self.split(labels, usable, validation=False).test
+        walks = {at: label for at, label in enumerate(labels) if self.includes(label)}
+        return self._trial(walks, usable)
 
     def _training_subjects(self, walks: Labelled) -> list[str]:
         subjects = natsorted({label.subject for label in walks.values()})

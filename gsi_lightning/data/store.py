@@ -12,10 +12,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from jaxtyping import Bool, Int
+from natsort import natsorted
 
-from gsi_lightning.data.cache import digest
 from gsi_lightning.errors import InputError
-from gsi_lightning.files import atomic, read_archive, write_archive
+from gsi_lightning.files import atomic, digest, read_archive, write_archive
 from gsi_lightning.sources.source import Label
 
 FORMAT = 1
@@ -46,13 +46,39 @@ class Store:
     """The index in `walks` of each cycle's walk."""
     disjoint: Bool[np.ndarray, " cycle"]
 
-    @cached_property
-    def cycles(self) -> np.ndarray:
-        return np.memmap(self.path, self.dtype, "r") if len(self.owner) else np.zeros(0, self.dtype)
+    def __post_init__(self) -> None:
+        # Mapped at once: it then outlives another run that replaces the file.
+        empty = np.zeros(0, self.dtype)
+        self.cycles = np.memmap(self.path, self.dtype, "r") if len(self.owner) else empty
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Other processes map the file for themselves."""
+        return Store, (self.path, self.dtype, self.walks, self.owner, self.disjoint)
 
     @property
     def labels(self) -> list[Label | None]:
         return [walk.label for walk in self.walks]
+
+    @cached_property
+    def subjects(self) -> np.ndarray:
+        """Each walk's subject; empty for a walk without a label."""
+        return np.array([label.subject if label else "" for label in self.labels], object)
+
+    def subjects_of(self, walks: Int[np.ndarray, " walk"]) -> list[str]:
+        """Those who have cycles among some walks, in natural order."""
+        return list(natsorted(set(self.subjects[walks[self.usable[walks]]])))
+
+    def check_unseen(self, walks: Int[np.ndarray, " walk"], seen: list[str]) -> None:
+        known = set(seen)
+        if leaked := [self.walks[at] for at in walks if self.walks[at].content in known]:
+            raise InputError(
+                f"the model was trained on {len(leaked)} of the walks to be scored, such as "
+                f"{leaked[0].path}; use its own data.fold and protocol, or other data"
+            )
+
+    def scored_cycles(self, walks: Int[np.ndarray, " walk"]) -> Int[np.ndarray, " cycle"]:
+        """The cycles of some walks that do not overlap."""
+        return np.flatnonzero(np.isin(self.owner, walks) & self.disjoint)
 
     @property
     def usable(self) -> Bool[np.ndarray, " walk"]:
@@ -66,10 +92,6 @@ class Store:
     def content(self) -> str:
         """A digest of the source data and its labels, wherever the files lie."""
         return digest([(walk.label and tuple(walk.label), walk.content) for walk in self.walks])
-
-    def __getstate__(self) -> dict[str, Any]:
-        """Other processes map the file for themselves."""
-        return {name: value for name, value in vars(self).items() if name != "cycles"}
 
 
 def write_store(path: Path, dtype: np.dtype, walks: Iterable[tuple[WalkInfo, np.ndarray]]) -> Store:

@@ -1,0 +1,4 @@
+from gsi_lightning.cli.main import main
+
+if __name__ == "__main__":
+    raise SystemExit(main())

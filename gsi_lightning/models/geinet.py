@@ -1,0 +1,40 @@
+"""GEINet (Shiraga et al., 2016) with BatchNorm in place of local response normalisation."""
+
+import torch
+from pydantic import PositiveInt, validate_call
+from torch import nn
+
+from gsi_lightning.errors import InputError
+from gsi_lightning.models.backbone import Backbone, Features, Shape
+from gsi_lightning.rendering.representation import Templates
+
+
+class GeiNet(Backbone):
+    @validate_call
+    def __init__(self, shape: Shape, features: PositiveInt = 1024) -> None:
+        super().__init__()
+        channels, *sides = shape
+        height, width = (((side - 6) // 2 - 7) // 2 + 1 for side in sides)
+        if min(height, width) < 1:
+            raise InputError(f"GEINet needs 20 x 20 pixels or more, not {sides}; change canvas")
+        self.features = features
+        # Pooling first leaves BatchNorm and ReLU a quarter of the work, and they replace the bias.
+        self.convolutions = nn.Sequential(
+            nn.Conv2d(channels, 18, 7, bias=False),
+            nn.MaxPool2d(2, 2),
+            nn.BatchNorm2d(18),
+            nn.ReLU(inplace=True),
+            nn.Conv2d(18, 45, 5, bias=False),
+            nn.MaxPool2d(3, 2),
+            nn.BatchNorm2d(45),
+            nn.ReLU(inplace=True),
+        ).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.embedding = nn.Sequential(
+            nn.Linear(45 * height * width, features, bias=False),
+            nn.BatchNorm1d(features),
+            nn.ReLU(inplace=True),
+        )
+
+    def forward(self, templates: Templates) -> Features:
+        maps = self.convolutions(templates.to(memory_format=torch.channels_last))
+        return self.embedding(maps.permute(0, 2, 3, 1).flatten(1))

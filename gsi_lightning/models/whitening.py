@@ -1,0 +1,59 @@
+"""Within-subject whitening: shrinks the directions in which one person's cycles differ."""
+
+import torch
+from jaxtyping import Int
+from pydantic import Field
+from torch import Tensor, nn
+
+from gsi_lightning.errors import InputError
+from gsi_lightning.models.backbone import Features
+from gsi_lightning.settings import Settings
+
+MOST_FEATURES = 4096
+OUTLIER = 3  # deviations at which a standardised feature levels off
+
+
+class Whitening(Settings):
+    shrinkage: float = Field(0.1, gt=0)
+    """Added to every direction's variance, as a share of the mean variance."""
+    standardise: bool = False
+    """For features in different units, which also have their outliers damped."""
+
+
+class Whitener(nn.Module):
+    """Fitted in closed form after training. Until then it is the identity."""
+
+    mean: Tensor
+    scale: Tensor
+    matrix: Tensor
+
+    def __init__(self, features: int, settings: Whitening) -> None:
+        super().__init__()
+        if features > MOST_FEATURES:
+            raise InputError(
+                f"whitening takes {MOST_FEATURES} features at most, not {features}; shrink canvas"
+            )
+        self.settings = settings
+        self.register_buffer("mean", torch.zeros(features))
+        self.register_buffer("scale", torch.ones(features))
+        self.register_buffer("matrix", torch.eye(features))
+
+    def forward(self, features: Features) -> Features:
+        return self._centred(features) @ self.matrix
+
+    def fit(self, features: Features, subjects: Int[Tensor, " batch"]) -> None:
+        self.mean.copy_(features.mean(dim=0))
+        self.scale.copy_(1 / (OUTLIER * features.std(dim=0, correction=0) + 1e-4))
+        centred = self._centred(features).cpu()
+        _, subjects, counts = subjects.unique(return_inverse=True, return_counts=True)
+        means = torch.zeros(len(counts), centred.shape[1]).index_add_(0, subjects, centred)
+        centred -= (means / counts[:, None])[subjects]
+        covariance = (centred.T @ centred).double() / len(centred)
+        identity = torch.eye(len(covariance), dtype=torch.float64)
+        covariance += identity * (self.settings.shrinkage * covariance.diag().mean() + 1e-9)
+        root = torch.linalg.cholesky(covariance, upper=True)
+        self.matrix.copy_(torch.linalg.solve_triangular(root, identity, upper=True))
+
+    def _centred(self, features: Features) -> Features:
+        centred = features - self.mean
+        return (centred * self.scale).tanh() if self.settings.standardise else centred
