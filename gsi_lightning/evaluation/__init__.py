@@ -1,0 +1,1 @@
+"""Gallery-probe metrics, and the callback that computes them."""

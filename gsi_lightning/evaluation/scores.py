@@ -1,0 +1,37 @@
+"""The outcome of scoring a gallery-probe trial, in plain values."""
+
+from gsi_lightning.settings import Settings
+
+UNITS = ("walk", "cycle")
+
+
+class Confusion(Settings):
+    """A probe walk that was taken for someone else; walks are indices into the dataset."""
+
+    probe: int
+    mistaken_for: int
+    own: int
+
+
+class Detail(Settings):
+    """For probes that are walks, or cycles."""
+
+    matrices: dict[str, list[list[float | None]]]
+    """For each condition, Rank-1 by gallery view (rows) and probe view."""
+    cmc: list[float]
+    roc: list[tuple[float, float]]
+    """False-accept and true-accept rate."""
+    subjects: dict[str, tuple[float, float]]
+    """Each subject's hits and probes, weighted so that their sums give the headline Rank-1."""
+
+
+class Scores(Settings):
+    metrics: dict[str, float | int]
+    conditions: list[str]
+    """The gallery's own comes first."""
+    gallery_views: list[str]
+    probe_views: list[str]
+    details: dict[str, Detail]
+    confusions: list[Confusion]
+    missed: list[str]
+    """Probe walks without a cycle, which count as misses."""
