@@ -1,0 +1,106 @@
+"""The charts of a report, as SVG."""
+
+import base64
+import io
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+import matplotlib as mpl
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from gsi_lightning.evaluation.scores import UNITS
+from gsi_lightning.reporting.comparison import Setting
+from gsi_lightning.reporting.tables import datasets
+
+STYLE: dict[Any, Any] = {
+    "svg.fonttype": "none",
+    "text.parse_math": False,  # A setting's name may hold a dollar sign.
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.grid": True,
+    "grid.alpha": 0.25,
+    "font.size": 9,
+    "axes.prop_cycle": mpl.cycler(linestyle=["-", "--", ":"]) * mpl.rcParams["axes.prop_cycle"],
+}
+
+
+def charts(settings: list[Setting]) -> dict[str, str]:
+    """Each chart's title, with its SVG in base 64."""
+    with mpl.rc_context(STYLE):
+        drawn = (*_sizes(settings), *_matching(settings), *_learning(settings))
+        return {f"{title} on {datasets(settings)}": _encoded(axes[0]) for title, axes in drawn}
+
+
+def _panels(*labels: tuple[str, str]) -> list[Axes]:
+    figure = Figure(figsize=(11, 3.2))
+    figure.subplots_adjust(left=0.06, right=0.72, bottom=0.15, top=0.96, wspace=0.25)
+    return [figure.add_subplot(1, 2, at, xlabel=x, ylabel=y) for at, (x, y) in enumerate(labels, 1)]
+
+
+def _encoded(axes: Axes) -> str:
+    figure, file = axes.figure, io.BytesIO()
+    assert isinstance(figure, Figure)
+    figure.legend(*axes.get_legend_handles_labels(), loc=(0.73, 0.12), frameon=False, fontsize=8)
+    figure.savefig(file, format="svg", metadata={"Creator": None, "Date": None})
+    return base64.b64encode(file.getvalue()).decode()
+
+
+def _sizes(settings: list[Setting]) -> Iterator[tuple[str, list[Axes]]]:
+    series = defaultdict(list)
+    for setting in sorted(settings, key=lambda setting: setting.first.config.get("size") or 0):
+        if setting.first.config.get("size"):
+            rest = [
+                w
+                for w in setting.name.split()
+                if not w.startswith(("size=", "radius=", "thickness="))
+            ]
+            series[" ".join(rest) or setting.first.config["representation"]].append(setting)
+    if all(len(members) < 2 for members in series.values()):
+        return
+    panels = _panels(
+        *(("Radius or thickness (pixels)", f"Rank-1 per {unit} (%)") for unit in UNITS)
+    )
+    for axes, unit in zip(panels, UNITS, strict=True):
+        for name, members in series.items():
+            values = [100 * np.array(member.metric(f"rank1/{unit}")) for member in members]
+            spread = [seeds.std(ddof=1) if len(seeds) > 1 else 0 for seeds in values]
+            sizes = [member.first.config["size"] for member in members]
+            means = [seeds.mean() for seeds in values]
+            axes.errorbar(sizes, means, spread, marker="o", capsize=3, label=name)
+    yield "Rank-1 against pixel size", panels
+
+
+def _matching(settings: list[Setting]) -> Iterator[tuple[str, list[Axes]]]:
+    cmc, roc = panels = _panels(
+        ("Rank", "Cycles identified (%)"), ("False accepts (%)", "True accepts (%)")
+    )
+    for setting in settings:
+        found = 100 * setting.mean(lambda scores: scores.details["cycle"].cmc)
+        cmc.plot(np.arange(len(found)) + 1, found, label=setting.name)
+        roc.plot(*100 * setting.mean(lambda scores: scores.details["cycle"].roc).reshape(-1, 2).T)
+    cmc.set_xticks([1, 5, 10, 15, 20])
+    roc.set(xscale="log", xlim=(0.01, 100))
+    roc.set_xticks([0.01, 0.1, 1, 10, 100], ["0.01", "0.1", "1", "10", "100"])
+    roc.minorticks_off()
+    yield "CMC and ROC per cycle", panels
+
+
+def _learning(settings: list[Setting]) -> Iterator[tuple[str, list[Axes]]]:
+    curves = {
+        "train/loss": "Training loss",
+        "validation/rank1/cycle": "Validation Rank-1 per cycle",
+    }
+    logged = {key for setting in settings for epoch in setting.first.history for key in epoch}
+    if not (keys := [key for key in curves if key in logged]):
+        return
+    panels = _panels(*(("Epoch", curves[key]) for key in keys))
+    for axes, key in zip(panels, keys, strict=True):
+        axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+        for setting in settings:
+            values = [epoch.get(key, np.nan) for epoch in setting.first.history]
+            axes.plot(np.arange(len(values)) + 1, values, marker=".", label=setting.name)
+    yield "Learning curves of each setting's first run", panels

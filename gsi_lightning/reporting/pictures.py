@@ -1,0 +1,56 @@
+"""Templates as PNG, for reports and dashboards."""
+
+import base64
+import io
+
+import numpy as np
+from jaxtyping import UInt8
+from PIL import Image
+
+from gsi_lightning.data.batches import to_tensors
+from gsi_lightning.data.protocol import Trial
+from gsi_lightning.data.store import Store
+from gsi_lightning.evaluation.scores import Scores
+from gsi_lightning.models.embedder import Embedder
+from gsi_lightning.rendering.representation import picture
+from gsi_lightning.reporting.record import Picture
+
+SHEET_SUBJECTS = 6
+Rgb = UInt8[np.ndarray, "height width 3"]
+
+
+def side_by_side(images: list[Rgb], height: int = 120) -> Image.Image:
+    scaled = [
+        Image.fromarray(image).resize((round(image.shape[1] * height / len(image)), height))
+        for image in images
+    ]
+    return Image.fromarray(np.hstack(scaled))
+
+
+def illustrate(
+    embedder: Embedder, store: Store, trial: Trial, scores: Scores
+) -> dict[str, list[Picture] | list[list[Picture]]]:
+    """The `sheet` and the `confusions` of a run's record."""
+    shown = [each for each in embedder.representations.values() if each.pictorial]
+    if not shown:
+        return {}
+
+    def draw(walk: int) -> Picture:
+        own = store.scored_cycles(np.array([walk]))
+        cycle = to_tensors(store.cycles[own[[len(own) // 2]]])
+        file = io.BytesIO()
+        side_by_side([picture(each(cycle, embedder.rasterizer)[0]) for each in shown]).save(
+            file, "PNG"
+        )
+        png = base64.b64encode(file.getvalue()).decode()
+        return Picture(caption=str(store.walks[walk].label), png=png)
+
+    enrolled = trial.gallery[store.usable[trial.gallery]]
+    subjects = list(dict.fromkeys(store.subjects[enrolled]))[:SHEET_SUBJECTS]
+    walks = [enrolled[store.subjects[enrolled] == subject] for subject in subjects]
+    return {
+        "sheet": [draw(own[len(own) // 2]) for own in walks],
+        "confusions": [
+            [draw(c.probe), draw(c.mistaken_for), draw(c.own)] for c in scores.confusions
+        ],
+    }

@@ -1,0 +1,70 @@
+"""`run.json`: all that reports and sweep summaries need to know about a run."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import ValidationError
+
+from gsi_lightning.errors import InputError
+from gsi_lightning.evaluation.scores import Scores
+from gsi_lightning.files import write_text
+from gsi_lightning.settings import Settings
+
+FILE = "run.json"
+
+
+class Picture(Settings):
+    caption: str
+    png: str
+    """In base 64."""
+
+
+class RunRecord(Settings):
+    format: Literal[1] = 1
+    status: Literal["unfinished", "failed", "finished"] = "unfinished"
+    error: str = ""
+    overrides: dict[str, str] = {}
+    """As the user typed them."""
+    config: dict[str, Any] = {}
+    """Flat, and without the settings that cannot change a score."""
+    title: str = ""
+    """The dataset, as it is to be named beside a score."""
+    provenance: dict[str, str] = {}
+    history: list[dict[str, float]] = []
+    validation: dict[str, float] = {}
+    scores: Scores | None = None
+    sheet: list[Picture] = []
+    confusions: list[list[Picture]] = []
+    """The probe, the walk that it was taken for, and its own gallery walk."""
+
+    def save(self, folder: Path) -> None:
+        write_text(folder / FILE, self.model_dump_json())
+
+    @classmethod
+    def load(cls, folder: Path) -> "RunRecord":
+        try:
+            return cls.model_validate_json((folder / FILE).read_bytes())
+        except ValidationError as error:
+            raise InputError(f"{folder / FILE} is damaged; delete it and run again") from error
+
+
+def find_runs(folders: Iterable[Path]) -> dict[Path, RunRecord]:
+    runs = {}
+    for folder in folders:
+        if not (files := sorted(folder.expanduser().rglob(FILE))):
+            raise InputError(f"{folder} holds no runs; give a run's or a sweep's folder")
+        runs |= {file.parent.resolve(): RunRecord.load(file.parent) for file in files}
+    return runs
+
+
+def flatten(config: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    flat = {}
+    for key, value in config.items():
+        if isinstance(value, Mapping):
+            flat |= flatten(value, f"{prefix}{key}.")
+        elif key == "_target_":
+            flat[f"{prefix}class"] = value.rpartition(".")[2]
+        else:
+            flat[f"{prefix}{key}"] = value
+    return flat

@@ -1,0 +1,153 @@
+"""The tables of a report. Every score is in per cent."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+import numpy as np
+from natsort import natsorted
+
+from gsi_lightning.evaluation.scores import UNITS
+from gsi_lightning.reporting.comparison import Setting, best
+from gsi_lightning.reporting.record import RunRecord
+from gsi_lightning.reporting.table import Table
+
+METRICS = {
+    "rank1": "Rank-1",
+    "rank5": "Rank-5",
+    "map": "mAP",
+    "eer": "EER",
+    "accuracy": "Classifier",
+}
+VIEW_MEANS = {"/cross_view": "cross-view", "/same_view": "same view", "/all_views": "all views"}
+
+
+def percent(values: list[float]) -> str:
+    """The mean over seeds and, for several, their deviation."""
+    if not values:
+        return ""
+    spread = f" ± {100 * np.std(values, ddof=1):.1f}" if len(values) > 1 else ""
+    return f"{100 * np.mean(values):.1f}{spread}"
+
+
+def datasets(settings: list[Setting]) -> str:
+    return ", ".join(dict.fromkeys(setting.first.title for setting in settings))
+
+
+def _crossing(settings: list[Setting]) -> bool:
+    return any(len(setting.scores[0].gallery_views) > 1 for setting in settings)
+
+
+def summary(settings: list[Setting]) -> Table:
+    keys = [key for key in METRICS if any(s.metric(f"{key}/walk") for s in settings)]
+    rows = [
+        [
+            setting.name,
+            unit,
+            str(len(setting.seeds)),
+            str(sum(fold.metrics[f"probes/{unit}"] for fold in setting.seeds[0])),
+            *(percent(setting.metric(f"{key}/{unit}")) for key in keys),
+            "{:.1f} to {:.1f}".format(*np.multiply(setting.interval(unit), 100)),
+        ]
+        for unit in UNITS
+        for setting in settings
+    ]
+    header = ["Setting", "Per", "Seeds", "Probes", *(METRICS[key] for key in keys), "Rank-1, 95%"]
+    note = "The interval resamples test subjects and seeds; ± is the deviation over seeds."
+    if _crossing(settings):
+        note = f"Cross-view means over conditions, identical views excluded. {note}"
+    return Table("summary", f"Scores on {datasets(settings)} (%)", header, rows, note)
+
+
+def comparison(settings: list[Setting]) -> Iterator[Table]:
+    if len(settings) < 2:
+        return
+    chosen = best(settings)
+    reference, rows = chosen or settings[0], []
+    for setting in settings:
+        row = [setting.name, percent([] if setting.validation is None else [setting.validation])]
+        for unit in UNITS:
+            if setting is reference or not (bounds := setting.difference(reference, unit)):
+                row += ["", "reference" if setting is reference else "other subjects"]
+                continue
+            own, other = (np.mean(each.metric(f"rank1/{unit}")) for each in (setting, reference))
+            low, high = np.multiply(bounds, 100)
+            verdict = "better" if low > 0 else "worse" if high < 0 else "within the noise"
+            row += [f"{100 * (own - other):+.1f}", f"{verdict} ({low:+.1f} to {high:+.1f})"]
+        rows.append(row)
+    header = ["Setting", "Validation", "Per walk", "Walks, 95%", "Per cycle", "Cycles, 95%"]
+    note = f"Best on validation, by Rank-1 per cycle: {reference.name}."
+    if not chosen:
+        note = "No setting is named best: that takes validation=true, on one dataset."
+    title = f"Rank-1 on {datasets(settings)} against {reference.name}, paired by subject (points)"
+    yield Table("comparison", title, header, rows, note)
+
+
+def covariates(settings: list[Setting]) -> Iterator[Table]:
+    conditions = [*dict.fromkeys(c for s in settings for c in s.scores[0].conditions if c)]
+    parts = VIEW_MEANS if _crossing(settings) else {"": "all"}
+    if not conditions and not _crossing(settings):
+        return
+    for unit in UNITS:
+        rows = []
+        for setting in settings:
+            for part, views in parts.items():
+                groups = [f"/{name}" for name in conditions] or [""]
+                values = [setting.metric(f"rank1/{unit}{group}{part}") for group in groups]
+                drops = [cell for other in values[1:] for cell in _drop(values[0], other)]
+                rows.append([setting.name, views, *map(percent, values), *drops])
+        header = ["Setting", "Views", *(conditions or ["Rank-1"])]
+        header += [f"{name} drop{kind}" for name in conditions[1:] for kind in ("", " %")]
+        title = f"Rank-1 per {unit} on {datasets(settings)}, by condition (%)"
+        note = "Drops from the first condition, in points and relative to it."
+        yield Table(f"covariates_{unit}", title, header, rows, note * (len(conditions) > 1))
+
+
+def _drop(base: list[float], other: list[float]) -> list[str]:
+    if not other or not any(base):
+        return ["", ""]
+    drop = np.mean(base) - np.mean(other)
+    return [f"{100 * drop:.1f}", f"{100 * drop / np.mean(base):.1f}"]
+
+
+def view_matrices(settings: list[Setting], unit: str) -> Iterator[Table]:
+    for number, setting in enumerate(settings, 1):
+        scores = setting.scores[0]
+        if len(scores.gallery_views) * len(scores.probe_views) == 1:
+            continue
+        for at, condition in enumerate(scores.conditions, 1):
+            matrix = setting.mean(lambda s, c=condition: s.details[unit].matrices.get(c))  # type: ignore[misc]
+            rows = [
+                [view, *("" if np.isnan(cell) else percent([cell]) for cell in row)]
+                for view, row in zip(scores.gallery_views, matrix, strict=True)
+            ]
+            where = ", ".join(filter(None, [setting.first.title, condition]))
+            title = f"{setting.name}: Rank-1 per {unit} on {where} (%)"
+            header = ["Gallery \\ probe", *scores.probe_views]
+            yield Table(f"views_{unit}_{number}_{at}", title, header, rows, shaded=True)
+
+
+def by_subject(settings: list[Setting]) -> Table:
+    columns = []
+    for setting in settings:
+        names, tallies = setting.tallies("cycle")
+        columns.append(dict(zip(names, np.divide(*tallies.sum(axis=0).T), strict=True)))
+    rows = [
+        [name, *(percent([column[name]] if name in column else []) for column in columns)]
+        for name in natsorted(set().union(*columns))
+    ]
+    title = f"Rank-1 per cycle of each test subject of {datasets(settings)} (%)"
+    return Table("subjects", title, ["Subject", *(setting.name for setting in settings)], rows)
+
+
+def failures(runs: Mapping[Path, RunRecord]) -> Iterator[Table]:
+    rows = [[path.name, r.status, r.error] for path, r in runs.items() if r.status != "finished"]
+    if rows:
+        note = "Running the same command again does only these."
+        yield Table("failures", "Runs without a result", ["Run", "Status", "Error"], rows, note)
+
+
+def provenance(settings: list[Setting]) -> Table:
+    facts = dict.fromkeys(
+        fact for s in settings for run in s.runs for fact in run.provenance.items()
+    )
+    return Table("provenance", "Data and software", ["What", "Value"], sorted(map(list, facts)))
