@@ -1,0 +1,2 @@
+_target_: gsi_lightning.models.geinet.GeiNet
+features: 1024

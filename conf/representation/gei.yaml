@@ -1,0 +1,3 @@
+gei:
+  _target_: gsi_lightning.rendering.gei.Gei
+  canvas: ${canvas}

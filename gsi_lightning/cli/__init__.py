@@ -1,0 +1,1 @@
+"""Config to objects; errors to messages."""

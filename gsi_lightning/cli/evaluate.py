@@ -1,0 +1,105 @@
+"""`gsi evaluate`: score a checkpoint, or a file of embeddings."""
+
+from pathlib import Path
+from typing import Any
+
+from gsi_lightning.cli import composing, datasets, jobs
+from gsi_lightning.cli.config import Common, EvaluateConfig, data_for
+from gsi_lightning.data.dataset import Dataset
+from gsi_lightning.data.protocol import Split
+from gsi_lightning.data.store import Store
+from gsi_lightning.errors import InputError
+from gsi_lightning.evaluation.embeddings import score_file
+from gsi_lightning.evaluation.matching import Distance
+from gsi_lightning.models import checkpoint
+from gsi_lightning.reporting.pictures import illustrate
+from gsi_lightning.reporting.record import RunRecord
+from gsi_lightning.settings import parse
+
+
+def main(words: list[str]) -> None:
+    jobs.run("evaluate", plan, with_loose_data(words))
+
+
+def with_loose_data(words: list[str]) -> list[str]:
+    """Without `data=NAME`, `data.*` words change the checkpoint's dataset, which Hydra lacks."""
+    if "data" in map(composing.key_of, words):
+        return words
+    return [f"++{word}" if word.startswith("data.") else word for word in words]
+
+
+def plan(values: dict[str, Any], folder: Path) -> jobs.Task:
+    config = parse(EvaluateConfig, values)
+    if config.checkpoint and not config.embeddings:
+        return CheckpointScoring(config, config.checkpoint)
+    if config.embeddings and not config.checkpoint and "_target_" in config.data:
+        return FileScoring(config, config.embeddings)
+    raise InputError("give either checkpoint=PATH, or embeddings=FILE.npz with data=NAME")
+
+
+class FileScoring:
+    done = False
+
+    def __init__(self, config: EvaluateConfig, path: Path) -> None:
+        self.config, dataset = config, Dataset.from_config(config.data)
+        distance = config.distance or "cosine"
+        scores = score_file(path, dataset.protocol, distance)
+        recipe = {"representation": path.name, "embeddings": str(path), "distance": distance}
+        record = datasets.start_record(dataset, config.data, path.name, recipe)
+        title = f"{path.name}, by the protocol of {dataset.title}"
+        self.record = record.model_copy(update={"scores": scores, "title": title})
+
+    def run(self, wandb_run: Any) -> RunRecord:
+        return self.record
+
+
+class CheckpointScoring:
+    done = False
+
+    def __init__(self, config: EvaluateConfig, path: Path) -> None:
+        self.config, self.path = config, path
+        card, _ = checkpoint.load(path)
+        data = data_for(card.data, config.data)
+        dataset = Dataset.from_config(data)
+        blueprint = card.blueprint.with_pose_model(config.pose_model)
+        self.store = store = datasets.open_dataset(dataset, config, blueprint)
+        card.check_kind(store.kind, dataset.title)
+        self.split = dataset.protocol.split(store.labels, store.usable, validation=False)
+        store.check_unseen(self.split.unseen, card.seen)
+        self.distance = config.distance or card.distance
+        recipe = card.recipe | {"distance": self.distance, "pose_model": blueprint.pose_model}
+        if card.recipe["data.content"] != store.content:
+            recipe["trained_on"] = f"{card.data['name']} {card.recipe['data.content']}"
+        self.record = datasets.start_record(dataset, data, store.content, recipe)
+
+    def run(self, wandb_run: Any) -> RunRecord:
+        return score_checkpoint(
+            self.path, self.config, self.store, self.split, self.record, self.distance
+        )
+
+
+def score_checkpoint(
+    path: Path,
+    config: Common,
+    store: Store,
+    split: Split,
+    record: RunRecord,
+    distance: Distance | None = None,
+) -> RunRecord:
+    from gsi_lightning.cli.trainers import make_trainer
+    from gsi_lightning.data.datamodule import GaitDataModule
+    from gsi_lightning.evaluation.callback import Evaluation
+    from gsi_lightning.models.module import GaitModule
+
+    card, weights = checkpoint.load(path)
+    module = GaitModule(card, config.rasterizer)
+    checkpoint.restore(module, weights, path)
+    enrolled = {store.walks[at].content for at in split.test.gallery}
+    module.classifying = split.closed and not enrolled.isdisjoint(card.seen)
+    evaluation = Evaluation(store, split, distance or card.distance, card.subjects)
+    trainer = make_trainer(config.trainer, [evaluation], precision="32-true")
+    trainer.test(module, GaitDataModule(store, split, module.embedder.render), verbose=False)
+    results = {"scores": evaluation.scores, "history": card.history, "validation": card.validation}
+    return record.model_copy(
+        update=results | illustrate(module.embedder, store, split.test, evaluation.scores)
+    )

@@ -1,0 +1,70 @@
+"""The help texts, kept apart so that printing them imports nothing."""
+
+_FILES = """\
+Skeleton files are read like the model's training data, unless told otherwise:
+  data.joints=kinect25 data.unit=mm data.up=-y data.fps=60 data.dimensions=2"""
+
+COMMANDS = {
+    "train": """\
+Train a model, and score it on subjects that it never saw.
+
+  gsi train representation=gsi_joints radius=8
+  gsi train experiment=gsi_plus data=kgbd data.root=PATH
+  gsi train -m representation=gsi_joints,gsi_lines size=4,8 seed=0,1,2
+  gsi train -m +sweep=rendering hydra/launcher=joblib
+
+data            synthetic, kgbd, casia_b, gridds, kth or folder
+representation  gsi_joints, gsi_lines, gei, ... or a list of them to fuse
+experiment      gsi_plus, hybrid, body_size, paper_casia_b or paper_gridds
+hydra.run.dir   the run's folder; the same one again resumes the run
+--cfg job       prints every setting""",
+    "evaluate": """\
+Score a checkpoint, or another model's embeddings.
+
+  gsi evaluate checkpoint=RUN/checkpoints/best.ckpt [data=NAME] [data.root=PATH]
+  gsi evaluate embeddings=FILE.npz data=casia_b [data.views=all] [distance=euclidean]""",
+    "prepare": """\
+Extract poses and cycles into the cache, and say how well that went.
+
+  gsi prepare data=kth data.root=PATH [representation=gei] [workers=N]
+  gsi prepare -m data=casia_b data.root=PATH shards=8 'shard=range(8)' \\
+      hydra/launcher=submitit_slurm""",
+    "render": """\
+Show what the model sees in a video or skeleton file.
+
+  gsi render FILE [out=FOLDER] [radius=8] [thickness=8] [heading=auto] [scale=metric]
+      [occluded=keep] [pose_model=PATH]
+      [data.joints=kinect25] [data.unit=mm] [data.up=-y] [data.fps=60]""",
+    "report": """\
+Compare any runs and sweeps on one page.
+
+  gsi report FOLDER... [out=FOLDER]""",
+    "enroll": f"""\
+Add walks to a gallery, list it, or remove a person from it.
+
+  gsi enroll checkpoint=CKPT gallery=FILE person=NAME WALK...
+  gsi enroll checkpoint=CKPT gallery=FILE FOLDER    (<person>/<walk>, or a manifest.csv)
+  gsi enroll gallery=FILE                           (lists it)
+  gsi enroll gallery=FILE remove=NAME
+
+{_FILES}""",
+    "identify": f"""\
+Rank the enrolled people for each walk.
+
+  gsi identify checkpoint=CKPT gallery=FILE WALK... [top=3] [format=table|json]
+      [false_accept=0.01] [explain=FOLDER]
+
+{_FILES}""",
+    "export": """\
+Write a model as ONNX, or a dataset's templates or embeddings.
+
+  gsi export checkpoint=CKPT [out=model.onnx]
+  gsi export checkpoint=CKPT what=templates|embeddings [out=PATH] [data=NAME] [data.root=PATH]""",
+}
+
+
+def overview() -> str:
+    lines = [f"  {name:9} {text.splitlines()[0]}" for name, text in COMMANDS.items()]
+    return "\n".join(
+        ["usage: gsi COMMAND [key=value ...]", "", *lines, "", "More: gsi COMMAND --help"]
+    )

@@ -1,0 +1,1 @@
+"""A trained model in use: embed, enroll, identify, explain and export."""
