@@ -4,6 +4,7 @@ defaults:
   - data: synthetic
   - representation: gsi_joints
   - backbone: geinet # for every representation that has none of its own
+  - optional schedule: ${data}
   - experiment: null
   - override hydra/job_logging: none
 

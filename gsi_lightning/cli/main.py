@@ -2,6 +2,7 @@
 
 import importlib
 import logging
+import os
 import sys
 
 from gsi_lightning.cli.usage import COMMANDS, overview
@@ -21,6 +22,7 @@ def main(words: list[str] | None = None) -> int:
         print(COMMANDS[command])
         return 0
     show_log()
+    use_huge_pages()
     try:
         importlib.import_module(f"gsi_lightning.cli.{command}").main(rest)
     except (InputError, OSError) as error:
@@ -29,6 +31,11 @@ def main(words: list[str] | None = None) -> int:
     except KeyboardInterrupt:
         return 130
     return 0
+
+
+def use_huge_pages() -> None:
+    """Or a third of a GEINet step on a CPU goes into page faults. torch reads this only once."""
+    os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
 
 
 def show_log() -> None:

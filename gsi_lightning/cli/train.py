@@ -59,7 +59,7 @@ class Training:
     def _check_model(self) -> list[str]:
         """Find what is wrong with it before the data is prepared. Returns what `init` has seen."""
         embedder = Embedder(self.blueprint, device="meta" if not self.config.init else "cpu")
-        if not list(embedder.parameters()):
+        if not embedder.trainable:
             if self.config.trainer.distributed:
                 raise InputError("this model has nothing to train; set trainer.devices=1")
         elif self.config.sampling.batch_size < 2:
@@ -126,7 +126,7 @@ class Training:
         )
         if resume := self.last.exists():
             log.info("Resuming from %s", self.last)
-        if module.trained:
+        if module.embedder.trainable:
             trainer.fit(module, data, ckpt_path=self.last if resume else None, weights_only=True)
         if trainer.is_global_zero:
             module.eval().to(trainer.strategy.root_device)

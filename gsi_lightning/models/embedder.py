@@ -1,6 +1,7 @@
 """A model: one or more branches, each a representation and a backbone, fused into one vector."""
 
 from collections.abc import Iterator, Mapping
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -72,7 +73,13 @@ class Embedder(nn.Module):
                     self.whiteners[name] = Whitener(backbone.features, branch.whitening)
 
     def render(self, cycles: Cycles) -> dict[str, Templates]:
-        return {name: draw(cycles, self.rasterizer) for name, draw in self.representations.items()}
+        """In training, only for the branches that learn."""
+        names = self.trainable if self.training else self.representations
+        return {name: self.representations[name](cycles, self.rasterizer) for name in names}
+
+    @cached_property
+    def trainable(self) -> list[str]:
+        return [name for name, backbone in self.backbones.items() if [*backbone.parameters()]]
 
     def blank_templates(self, count: int = 1) -> dict[str, Templates]:
         cycles = to_tensors(np.zeros(count, self.blueprint.cutter().dtype))

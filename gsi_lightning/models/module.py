@@ -25,12 +25,8 @@ class GaitModule(LightningModule):
         super().__init__()
         self.card, self.optimizer_settings = card, optimizer or Optimizer()
         self.embedder = Embedder(card.blueprint, rasterizer)
-        self.trained = {
-            name: self.embedder.widths[name]
-            for name, backbone in self.embedder.backbones.items()
-            if list(backbone.parameters())
-        }
-        self.objective = Objective(card.loss, self.trained, len(card.subjects))
+        widths = {name: self.embedder.widths[name] for name in self.embedder.trainable}
+        self.objective = Objective(card.loss, widths, len(card.subjects))
         self.classifying = False
         """Whether the scored walks are of the training subjects."""
         self.losses: list[Tensor] = []
@@ -43,7 +39,7 @@ class GaitModule(LightningModule):
 
     def training_step(self, batch: Batch, batch_idx: int) -> Tensor:
         terms = []
-        for name in self.trained:
+        for name in self.embedder.trainable:
             # Augmentation makes new people out of skeletons, but leaves silhouettes as they are.
             reshaped = self.embedder.representations[name].needs == "skeleton"
             features = self.embedder.backbones[name](batch["templates"][name])

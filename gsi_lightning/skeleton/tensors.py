@@ -22,6 +22,12 @@ def to_bones(joints: Joints) -> Joints:
     return joints - select(joints, PARENTS)
 
 
+def directions_and_lengths(joints: Joints) -> tuple[Joints, Float[Tensor, "*batch 17 1"]]:
+    bones = to_bones(joints)
+    lengths = bones.norm(dim=-1, keepdim=True)
+    return bones / (lengths + 1e-4), lengths
+
+
 def from_bones(bones: Joints) -> Joints:
     """The joints that `bones` lead to, with the root at the origin."""
     return _ANCESTRY.to(bones.device, non_blocking=True) @ bones

@@ -12,7 +12,7 @@ from gsi_lightning.sources.source import Clip, Label, Request, Source
 from gsi_lightning.sources.synthetic import camera, walker
 
 WALKS = (*(f"nm-0{number}" for number in range(1, 7)), "bg-01", "bg-02", "cl-01", "cl-02")
-FPS, STRIDES = 25, 2
+FPS, STRIDES = 25, 2.4
 
 
 class Simulator(Reader):

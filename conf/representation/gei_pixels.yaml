@@ -1,0 +1,8 @@
+# A linear model on a small GEI.
+gei_pixels:
+  _target_: gsi_lightning.rendering.gei.Gei
+  canvas: [40, 27]
+  backbone:
+    _target_: gsi_lightning.models.flatten.Flatten
+  whitening: {shrinkage: 1.0}
+  weight: 4

@@ -1,0 +1,52 @@
+"""Numbers measured on a cycle, as a template of one row, for linear models."""
+
+import math
+
+import torch
+from jaxtyping import Float
+from torch import Tensor
+
+from gsi_lightning.rendering.rasterizer import Form
+from gsi_lightning.rendering.representation import Cycles, Representation, Templates
+from gsi_lightning.skeleton import topology as body
+from gsi_lightning.skeleton.tensors import directions_and_lengths, select
+
+PAIRS = [(first, second) for first in range(len(body.JOINTS)) for second in range(first)]
+HARMONICS = 2
+
+
+class BodyMeasures(Representation):
+    """Each bone's median length: all of body size and nothing of gait."""
+
+    pictorial = False
+
+    def __call__(self, cycles: Cycles, rasterizer: Form = "auto") -> Templates:
+        _, lengths = directions_and_lengths(cycles["joints"])
+        return lengths.quantile(0.5, dim=1).flatten(1)[:, None, None]
+
+
+class GaitStatistics(Representation):
+    """The mean and spread of positions, bones and distances, with the joints' rhythm."""
+
+    pictorial = False
+
+    def __call__(self, cycles: Cycles, rasterizer: Form = "auto") -> Templates:
+        joints = cycles["joints"]
+        first, second = (select(joints, ends) for ends in zip(*PAIRS, strict=True))
+        parts = joints, *directions_and_lengths(joints), (first - second).norm(dim=-1)
+        series = torch.cat([part.flatten(2) for part in parts], dim=2)
+        mean = series.mean(dim=1)
+        spread = (series - mean[:, None]).square().mean(dim=1).sqrt()
+        measures = [mean, spread, _harmonics(joints), cycles["seconds"][:, None]]
+        return torch.cat(measures, dim=1)[:, None, None]
+
+
+def _harmonics(joints: Float[Tensor, "batch frame 17 3"]) -> Float[Tensor, "batch measure"]:
+    """Fourier coefficients, timed from the near leg's forward swing and not the cycle's start."""
+    frames = joints.shape[1]
+    angle = torch.arange(frames, device=joints.device) * (2 * math.pi / frames)
+    near, far = select(joints, body.KNEES + body.ANKLES)[..., 0].unflatten(2, (2, 2)).unbind(-1)
+    lead = (near - far).sum(dim=2)
+    angle = angle - torch.atan2(lead @ angle.sin(), lead @ angle.cos())[:, None]
+    waves = [wave(k * angle) for k in range(1, HARMONICS + 1) for wave in (torch.cos, torch.sin)]
+    return (torch.stack(waves, dim=1) @ joints.flatten(2)).flatten(1) / frames
