@@ -3,11 +3,12 @@
 import hashlib
 import json
 import os
+import shutil
 import uuid
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -31,14 +32,22 @@ def digest(*parts: object) -> str:
 def atomic(path: Path) -> Iterator[Path]:
     """Yield a scratch path that takes the place of `path` only if the block succeeds."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = path.with_name(f".{uuid.uuid4().hex}.part")
+    scratch = path.with_name(f".{digest(path.name)}.{uuid.uuid4().hex}.part")
     try:
         yield scratch
+        with suppress(FileNotFoundError):
+            shutil.copymode(path, scratch)
         os.replace(scratch, path)
     except OSError as error:
         raise OSError(error.errno, error.strerror or str(error), str(path)) from error
     finally:
         scratch.unlink(missing_ok=True)
+
+
+def remove_leftovers(path: Path) -> None:
+    """Delete the scratch files of writers that were killed. The caller holds `path`'s lock."""
+    for scratch in path.parent.glob(f".{digest(path.name)}.*.part"):
+        scratch.unlink()
 
 
 def write_text(path: Path, text: str) -> None:

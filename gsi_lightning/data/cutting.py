@@ -56,10 +56,10 @@ class Cutter(Settings):
         return f"{sorted(self.needs)} {self.frames} {self.heading}"
 
     def cut(self, recording: Recording) -> Cut:
-        has_shape = recording.silhouettes is not None or recording.energy is not None
-        if "skeleton" in self.needs and recording.points is None:
+        lacking = self.needs - recording.modalities
+        if "skeleton" in lacking:
             raise InputError("it holds silhouettes only; use representation=gei, or give videos")
-        if "silhouette" in self.needs and not has_shape:
+        if "silhouette" in lacking:
             raise InputError("it holds a skeleton only; a GEI needs silhouettes or videos")
         if recording.energy is not None:
             ready = np.zeros(1, self.dtype)

@@ -1,6 +1,5 @@
 """From a source's files to a store of cycles, doing only what the cache lacks."""
 
-import hashlib
 import logging
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -14,7 +13,7 @@ from gsi_lightning.data import cache
 from gsi_lightning.data.cutting import NO_CYCLE, Cutter
 from gsi_lightning.data.dataset import Dataset
 from gsi_lightning.data.store import FORMAT, Store, WalkInfo, open_store, write_store
-from gsi_lightning.data.workers import isolated_map
+from gsi_lightning.data.workers import CRASHED, isolated_map
 from gsi_lightning.errors import InputError
 from gsi_lightning.files import digest
 from gsi_lightning.progress import progress
@@ -24,7 +23,6 @@ from gsi_lightning.sources.source import Clip, Request, Source
 log = logging.getLogger(__name__)
 
 Prepared = tuple[WalkInfo, np.ndarray]
-CRASHED = "reading it crashed the worker process; encode it again"
 WORTH_A_POOL = 400  # quick files
 
 
@@ -87,13 +85,10 @@ def _prepare_walk(source: Source, cutter: Cutter, clip: Clip, recording: Recordi
         cut = cutter.cut(recording)
     except InputError as error:
         return info._replace(problem=str(error)), np.zeros(0, cutter.dtype)
-    content = next(
-        a for a in (recording.points, recording.silhouettes, recording.energy) if a is not None
-    )
     return info._replace(
         problem=recording.problem or ("" if len(cut.cycles) else NO_CYCLE),
         kind=cut.kind,
-        content=hashlib.sha256(content.tobytes()).hexdigest()[:16],
+        content=recording.content(),
         frames=len(recording.time),
         detected=cut.detected,
         bridged=cut.bridged,

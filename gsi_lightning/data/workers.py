@@ -11,6 +11,7 @@ import loky
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+CRASHED = "reading it crashed the worker process; encode it again"
 ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM", "POLARS_MAX_THREADS"), "1"
 )

@@ -3,7 +3,6 @@
 import os
 import unicodedata
 from collections import Counter
-from collections.abc import Iterator
 from pathlib import Path
 
 from natsort import natsorted
@@ -14,6 +13,7 @@ from gsi_lightning.sources.formats.images import is_image
 from gsi_lightning.sources.formats.tables import read_table
 from gsi_lightning.sources.source import WALK_SUFFIXES, Clip, Label, Request, Source, walk_tree
 
+LEAST_SILHOUETTES = 5  # Fewer images in a folder are thumbnails or the like.
 SPLITS = ("train", "gallery", "probe", "test")
 
 
@@ -23,12 +23,7 @@ class Folder(Source, Conventions):
 
     def clips(self, request: Request) -> list[Clip]:
         root, conventions = self.folder(), self.conventions()
-        manifest = next((p for p in root.iterdir() if p.name.lower() == "manifest.csv"), None)
-        walks = read_manifest(manifest) if manifest else natsorted(_found_under(root))
-        if not walks:
-            raise InputError(
-                f"{root} holds no walks; lay it out as <subject>/<walk>.<ext> or add a manifest.csv"
-            )
+        walks = labelled_walks(root)
         # `walk.mp4` and `walk.csv` are told apart by their endings.
         repeated = Counter(label[:3] for _, label in walks)
         clips = []
@@ -39,16 +34,37 @@ class Folder(Source, Conventions):
         return clips
 
 
-def _found_under(root: Path) -> Iterator[tuple[Path, Label]]:
+def labelled_walks(root: Path) -> list[tuple[Path, Label]]:
+    if manifest := next((p for p in root.iterdir() if p.name.lower() == "manifest.csv"), None):
+        walks = read_manifest(manifest)
+    else:
+        places = ((path, path.relative_to(root)) for path in walks_under(root))
+        walks = [
+            (
+                path,
+                Label(
+                    parts[0], "/".join([*parts[1:-1], path.name if path.is_dir() else path.stem])
+                ),
+            )
+            for path, place in places
+            if len(parts := place.parts) > 1
+        ]
+    if not walks:
+        raise InputError(
+            f"{root} holds no walks; lay it out as <subject>/<walk>.<ext> or add a manifest.csv"
+        )
+    return walks
+
+
+def walks_under(root: Path) -> list[Path]:
+    """Files of walks, and folders of silhouettes."""
+    found = []
     for folder, names in walk_tree(root):
-        if folder == root:
-            continue
-        subject, *below = folder.relative_to(root).parts
-        if below and any(map(is_image, names)):
-            yield folder, Label(subject, "/".join(below))
-        for path in map(folder.joinpath, names):
-            if path.suffix.lower() in WALK_SUFFIXES:
-                yield path, Label(subject, "/".join([*below, path.stem]))
+        files = [folder / name for name in names if name.lower() != "manifest.csv"]
+        found += [path for path in files if path.suffix.lower() in WALK_SUFFIXES]
+        if sum(map(is_image, names)) >= LEAST_SILHOUETTES:
+            found.append(folder)
+    return natsorted(found)
 
 
 def read_manifest(path: Path) -> list[tuple[Path, Label]]:

@@ -1,5 +1,6 @@
 """What a reader returns, and the limits on what it accepts."""
 
+import hashlib
 from abc import abstractmethod
 from dataclasses import dataclass
 from pathlib import Path
@@ -35,6 +36,17 @@ class Recording:
     """Which of a file's walks this is, if it holds several."""
     problem: str = ""
     """What is wrong with this walk, which may still hold frames."""
+
+    @property
+    def modalities(self) -> frozenset[Modality]:
+        shaped = self.silhouettes is not None or self.energy is not None
+        has: dict[Modality, bool] = {"skeleton": self.points is not None, "silhouette": shaped}
+        return frozenset(name for name, present in has.items() if present)
+
+    def content(self) -> str:
+        """A digest by which the same walk is known under any name."""
+        array = next(a for a in (self.points, self.silhouettes, self.energy) if a is not None)
+        return hashlib.sha256(array.tobytes()).hexdigest()[:16]
 
     def arrays(self) -> dict[str, np.ndarray]:
         return {name: value for name, value in vars(self).items() if isinstance(value, np.ndarray)}

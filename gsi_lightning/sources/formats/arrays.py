@@ -22,8 +22,10 @@ class ArrayReader(Reader):
     conventions: Conventions = Conventions()
 
     def read(self, path: Path) -> list[Recording]:
-        arrays = load_arrays(path)
-        walk = _walk_in(arrays)
+        return [self.walk_in(load_arrays(path))]
+
+    def walk_in(self, arrays: dict[str, np.ndarray]) -> Recording:
+        walk = _frames_in(arrays)
         check_limit(len(walk), MOST_FRAMES, "frames")
         conventions, stamps = self.conventions, _first(arrays, TIME_KEYS, walk.shape[:1])
         if (fps := _first(arrays, ("fps",), ())) is not None and 5 <= fps <= 2000:
@@ -34,11 +36,11 @@ class ArrayReader(Reader):
         time = None if stamps is None else conventions.seconds(stamps.astype(float))
         if holds_silhouettes(walk):
             time = np.arange(len(walk)) / conventions.rate if time is None else time
-            return [silhouette_recording(time, walk)]
+            return silhouette_recording(time, walk)
         if walk.ndim != 3 or not 2 <= walk.shape[2] <= 5:
             raise InputError(f"its shape is {walk.shape}; save it as (frames, joints, 2 to 4)")
         confidence = _first(arrays, ("confidence", "visibility", "scores"), walk.shape[:2])
-        return [conventions.recording(walk[..., :4], conventions.layout(), time, confidence)]
+        return conventions.recording(walk[..., :4], conventions.layout(), time, confidence)
 
 
 def holds_silhouettes(array: np.ndarray) -> bool:
@@ -64,7 +66,7 @@ def load_arrays(path: Path) -> dict[str, np.ndarray]:
         ) from error
 
 
-def _walk_in(arrays: dict[str, np.ndarray]) -> np.ndarray:
+def _frames_in(arrays: dict[str, np.ndarray]) -> np.ndarray:
     candidates = [array for key, array in arrays.items() if key in WALK_KEYS][:1]
     for least_axes in (3, 2):
         candidates = candidates or [array for array in arrays.values() if array.ndim >= least_axes]

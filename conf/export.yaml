@@ -1,0 +1,6 @@
+defaults:
+  - evaluate
+  - _self_
+
+what: onnx # templates or embeddings
+out: null

@@ -1,0 +1,83 @@
+"""Still pictures of walks: their cycles, their templates, and what made two of them match."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import matplotlib as mpl
+import numpy as np
+from jaxtyping import Float
+from matplotlib.figure import Figure
+
+from gsi_lightning.files import atomic
+from gsi_lightning.reporting.pictures import Rgb
+
+plain_text = mpl.rc_context({"text.parse_math": False, "font.size": 9})
+
+
+def _save(figure: Figure, path: Path) -> None:
+    with atomic(path) as scratch:
+        figure.savefig(scratch, format="png", dpi=110)
+
+
+def _tail(name: str, length: int = 60) -> str:
+    return name if len(name) <= length else f"...{name[-length:]}"
+
+
+@plain_text
+def save_cycles(
+    path: Path,
+    signal: str,
+    walks: Sequence[tuple[np.ndarray, np.ndarray, Float[np.ndarray, "cycle 2"]]],
+) -> None:
+    """For each walk: its times, its step signal and the start and end of each cycle."""
+    figure = Figure(figsize=(10, 2.6), layout="constrained")
+    axes = figure.add_subplot(xlabel="Seconds", ylabel=signal, title="Cycles found (shaded)")
+    for time, values, spans in walks:
+        axes.plot(time, values, color="#1c2430", linewidth=1)
+        for at, (start, stop) in enumerate(spans):
+            axes.axvspan(start, stop, color=f"C{at % 2}", alpha=0.25, linewidth=0)
+    _save(figure, path)
+
+
+@plain_text
+def save_templates(path: Path, rows: Mapping[str, Mapping[str, Rgb | str]]) -> None:
+    """A row for each walk. Text stands in for a template that the walk cannot give."""
+    figure = Figure(figsize=(6, 3.1 * len(rows)), layout="constrained")
+    for row, (name, templates) in zip(
+        figure.subfigures(len(rows), squeeze=False).flat, rows.items(), strict=True
+    ):
+        row.suptitle(_tail(name))
+        for axes, (title, template) in zip(
+            row.subplots(1, len(templates)), templates.items(), strict=True
+        ):
+            axes.set(title=title, xticks=[], yticks=[], box_aspect=1.5)
+            if isinstance(template, str):
+                axes.text(0.5, 0.5, template, ha="center", va="center")
+            else:
+                axes.imshow(template)
+    _save(figure, path)
+
+
+@plain_text
+def save_explanation(
+    path: Path, title: str, rows: Sequence[tuple[str, Sequence[tuple[Rgb, np.ndarray]]]]
+) -> None:
+    """For the probe and for the enrolled walk: each template, and its map of importance."""
+    maps = [lost for _, panels in rows for _, lost in panels]
+    limit = max(float(np.abs(lost).max()) for lost in maps) + 1e-9
+    aspects = [lost.shape[1] / len(lost) for _, lost in rows[0][1] for _ in range(2)]
+    figure = Figure(figsize=(2.4 * sum(aspects) + 2.2, 6), layout="constrained")
+    figure.suptitle(title, fontsize=12)
+    grid = figure.subplots(len(rows), len(aspects), width_ratios=aspects)
+    for row, (name, panels) in zip(grid, rows, strict=True):
+        row[0].set_title(_tail(name, 45), loc="left", fontsize=9)
+        for plain, marked, (template, lost) in zip(row[::2], row[1::2], panels, strict=True):
+            plain.imshow(template)
+            heat = marked.imshow(
+                lost, cmap="RdBu_r", vmin=-limit, vmax=limit, interpolation="bicubic"
+            )
+            marked.imshow(np.zeros(lost.shape), cmap="gray", alpha=template.max(axis=2) / 255 * 0.4)
+        for axes in row:
+            axes.set(xticks=[], yticks=[])
+    figure.colorbar(heat, ax=grid, shrink=0.7, label="Similarity lost when the region is blanked")
+    _save(figure, path)
