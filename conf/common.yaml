@@ -1,5 +1,5 @@
 # What every command shares. None of it changes a score by more than rounding does.
-cache_dir: null # the user's cache folder
+cache_dir: null # GSI_CACHE_DIR, or the user's cache folder
 workers: null # processes that prepare data; all cores
 threads: null # all cores; in a sweep, half of them and at most 4
 rasterizer: auto # numba on a CPU and torch elsewhere

@@ -21,7 +21,7 @@ ARCHIVE_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError
 
 
 def default_cache_dir() -> Path:
-    return user_cache_path("gsi-lightning")
+    return Path(os.environ.get("GSI_CACHE_DIR") or user_cache_path("gsi-lightning"))
 
 
 def digest(*parts: object) -> str:

@@ -74,7 +74,8 @@ def _as_table(results: list[Identification], model: Model, options: Options) -> 
         basis = (
             f"{calibration.subjects} validation subjects" if calibration else "the enrolled people"
         )
-        note = f"Threshold {threshold:.2f}, for {100 * options.false_accept:g}% false accepts, from {basis}."
+        rate = f"{100 * options.false_accept:g}%"
+        note = f"Threshold {threshold:.2f}, for {rate} false accepts, from {basis}."
     if model.card.recipe.get("synthetic"):
         note += " The model was trained on SYNTHETIC data."
     return Table("", f"Similarity to the people in {options.gallery}", header, rows, note)

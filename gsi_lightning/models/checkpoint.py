@@ -43,7 +43,8 @@ class Card(Settings):
     def check_kind(self, kind: str, what: str) -> None:
         if kind != self.kind:
             raise InputError(
-                f"{what} gives {kind}, but the model was trained on {self.kind}; use a model for those"
+                f"{what} gives {kind}, but the model was trained on {self.kind}; "
+                "use a model of that kind"
             )
 
     def entry(self) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 import numpy as np
 from jaxtyping import Float, UInt8
 
-from gsi_lightning.skeleton.strides import StepSignal, Strides, find_strides
+from gsi_lightning.skeleton.strides import StepSignal, Strides, find_strides, rectified
 
 HEIGHT, WIDTH = 120, 80
 LEAST_HEIGHT = 12  # pixels; a smaller blob is noise
@@ -63,8 +63,9 @@ def silhouette_strides(time: Float[np.ndarray, " frame"], packed: Packed) -> Str
     feet = legs[:, -int(0.12 * HEIGHT) :].sum(axis=1, dtype=np.float32)
     side = np.sign(offset - (columns @ offset / (columns.sum(axis=1) + 1))[:, None])
     imbalance = (feet * side).sum(axis=1) / (feet.sum(axis=1) + 1)
-    imbalance = np.abs(imbalance - imbalance.mean())
-    return find_strides(time, [StepSignal(width, 0.025), StepSignal(imbalance, 0.12)])
+    # From an angle, the legs part widely in only one of a stride's two steps.
+    signals = [(width, 0.015), (rectified(time, width), 0.005), (rectified(time, imbalance), 0.06)]
+    return find_strides(time, [StepSignal(*signal) for signal in signals])
 
 
 def mean_silhouette(packed: Packed) -> UInt8[np.ndarray, "120 80"]:

@@ -25,8 +25,8 @@ def save_overlay(path: Path, video: Path, walks: Sequence[Recording]) -> None:
     """The frames in which the walker was followed, with the pose drawn on them."""
     poses = {}
     for walk in walks:
-        assert walk.pixels is not None and walk.hidden is not None
-        joints, _ = body.to_gsi17(walk.pixels, walk.hidden, walk.layout)
+        assert walk.pixels is not None
+        joints, _ = body.to_gsi17(walk.pixels, np.zeros(walk.pixels.shape[:2], bool), walk.layout)
         poses |= dict(zip(walk.time.tolist(), joints, strict=True))
     interval = np.median(np.diff(sorted(poses))) if len(poses) > 1 else 1
     with atomic(path) as scratch, av.open(str(scratch), "w", format="mp4") as output:

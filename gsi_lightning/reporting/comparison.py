@@ -57,7 +57,7 @@ class Setting:
         return values
 
     def mean(self, read: Callable[[Scores], object]) -> np.ndarray:
-        """The mean over runs of a curve or matrix; runs in which it has another shape are left out."""
+        """The mean of a curve or matrix over the runs in which it has the same shape."""
         arrays = [np.array(read(scores), float) for scores in self.scores]
         return np.mean([array for array in arrays if array.shape == arrays[0].shape], axis=0)
 
@@ -77,7 +77,7 @@ class Setting:
         return _middle(self._resampled(unit, stream=0))
 
     def difference(self, other: "Setting", unit: str) -> tuple[float, float] | None:
-        """95% for this Rank-1 less the other's, on the same resampled subjects, if they share them."""
+        """95% for this Rank-1 less the other's, if they were scored on the same subjects."""
         if self.first.title != other.first.title or self.tallies(unit)[0] != other.tallies(unit)[0]:
             return None
         return _middle(self._resampled(unit, stream=0) - other._resampled(unit, stream=1))

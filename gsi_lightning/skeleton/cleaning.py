@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 from jaxtyping import Bool, Float
 
-from gsi_lightning.skeleton.topology import ELBOWS, PARENTS, WRISTS
+from gsi_lightning.skeleton.topology import ANKLES, ELBOWS, HEAD, PARENTS, WRISTS
 
 LONGEST_BRIDGE = 0.25  # seconds between two known positions
 
@@ -47,7 +47,7 @@ def clean(
     hidden: Bool[np.ndarray, "frame 17"],
 ) -> list[Segment]:
     """Cut a walk, with NaN for what is missing, into segments without NaN."""
-    joints, hidden = joints.copy(), hidden.copy()
+    joints, hidden = _without_strays(joints), hidden.copy()
     for joint in np.flatnonzero(np.isnan(joints[..., 0]).any(axis=0)):
         _bridge(time, joints[:, joint])
     # A lost arm need not cost the walk: folded onto its parent, a joint draws nothing.
@@ -58,6 +58,17 @@ def clean(
     whole = ~np.isnan(joints[..., 0]).any(axis=1)
     time, joints, hidden = time[whole], joints[whole], hidden[whole]
     return [Segment(time[run], joints[run], hidden[run]) for run in unbroken(time)]
+
+
+def _without_strays(joints: Float[np.ndarray, "frame 17 axis"]) -> np.ndarray:
+    """A copy without both ends of any bone that is far longer than the body."""
+    heights = np.abs(joints[:, HEAD] - joints[:, ANKLES[0]]).sum(axis=-1)
+    joints, heights = joints.copy(), np.sort(heights[heights > 0])
+    if len(heights):
+        too_long = np.abs(joints - joints.take(PARENTS, axis=1)) > 2 * heights[len(heights) // 2]
+        frame, joint, _ = np.unravel_index(np.flatnonzero(too_long), too_long.shape)
+        joints[frame, joint] = joints[frame, np.take(PARENTS, joint)] = np.nan
+    return joints
 
 
 def _bridge(time: Float[np.ndarray, " frame"], track: Float[np.ndarray, "frame axis"]) -> None:

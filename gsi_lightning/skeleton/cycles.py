@@ -5,7 +5,7 @@ from jaxtyping import Bool, Float
 
 from gsi_lightning.skeleton.alignment import knee_bend
 from gsi_lightning.skeleton.cleaning import Segment
-from gsi_lightning.skeleton.strides import StepSignal, Strides, find_strides, smooth
+from gsi_lightning.skeleton.strides import StepSignal, Strides, find_strides, rectified, smooth
 from gsi_lightning.skeleton.topology import ANKLES, HIP_CENTER, HIPS, KNEES, SHOULDER_CENTER
 
 NOMINAL_SIZE = 1.35  # metres from ankle to shoulder, given to bodies that come in pixels
@@ -29,9 +29,16 @@ def skeleton_strides(segment: Segment) -> Strides:
         strides = find_strides(time, [StepSignal(distance, 0.06)])
         return Strides(strides.spans[~_turning(segment, strides.spans)], strides.stepping)
     half_second = 0.5 * len(time) / max(time[-1] - time[0], 0.5)
-    across, up = np.abs(apart.T) / smooth(body_size(joints), half_second)
+    across, up = apart.T / smooth(body_size(joints), half_second)
     # From the front the ankles barely part sideways, but the nearer one is lower in the image.
-    return find_strides(time, [StepSignal(across, 0.08), StepSignal(up, 0.025)])
+    # From an angle their swing is off centre, which can be undone unless sides are swapped.
+    signals = [
+        StepSignal(np.abs(across), 0.08),
+        StepSignal(rectified(time, across), 0.04),
+        StepSignal(np.abs(up), 0.025),
+        StepSignal(rectified(time, up), 0.012),
+    ]
+    return find_strides(time, signals)
 
 
 def sample_times(spans: Float[np.ndarray, "cycle 2"], frames: int) -> np.ndarray:

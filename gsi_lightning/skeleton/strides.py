@@ -8,7 +8,9 @@ from jaxtyping import Bool, Float
 
 RATE = 60  # Hz; signals are resampled to it, so nothing depends on the frame rate
 SMOOTHING = 0.06  # seconds
+STRIDE_SMOOTHING = 0.16  # seconds; it keeps the rhythm of strides and damps that of steps
 STEP_SECONDS = (0.27, 1.25)
+USUAL_STRIDE = 1.1  # seconds
 MOST_UNEVEN = 1.6  # ratio between the durations of a stride's two steps
 
 
@@ -28,15 +30,18 @@ class Strides:
 
 
 def find_strides(time: Float[np.ndarray, " frame"], signals: Sequence[StepSignal]) -> Strides:
-    """The strides of the first signal, unless it explains little and a later one does better."""
+    """The strides of the first signal, unless a later one explains clearly more of the walk."""
     best = _strides(time, signals[0])
-    for signal in signals[1:]:
-        if _covered(best) > 0.5 * (time[-1] - time[0]):
-            break
-        other = _strides(time, signal)
-        if _covered(other) > 1.5 * _covered(best):
+    for other in (_strides(time, signal) for signal in signals[1:]):
+        if _explained(other) > 1.4 * _explained(best):
             best = other
     return best
+
+
+def rectified(time: Float[np.ndarray, " frame"], values: Float[np.ndarray, " frame"]) -> np.ndarray:
+    """Turns a signal that swings once a stride, around any level, into one that peaks each step."""
+    swing = smooth(values, STRIDE_SMOOTHING * len(time) / max(time[-1] - time[0], 1))
+    return np.abs(swing - swing.mean())
 
 
 def tile(spans: Float[np.ndarray, "stride 2"]) -> tuple[np.ndarray, Bool[np.ndarray, " kept"]]:
@@ -67,9 +72,11 @@ def smooth(values: Float[np.ndarray, " sample"], sigma: float) -> np.ndarray:
     return np.convolve(padded, kernel / kernel.sum(), "valid")
 
 
-def _covered(strides: Strides) -> float:
+def _explained(strides: Strides) -> float:
+    """Seconds covered. A wrong signal gives halves or doubles of strides, which count little."""
     spans, disjoint = tile(strides.spans)
-    return float(np.diff(spans[disjoint]).sum())
+    seconds = np.diff(spans[disjoint])
+    return float((seconds * np.exp(-((np.log2(seconds / USUAL_STRIDE) / 0.7) ** 2))).sum())
 
 
 def _strides(time: np.ndarray, signal: StepSignal) -> Strides:

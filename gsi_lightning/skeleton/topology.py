@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 from jaxtyping import Bool, Float
@@ -82,6 +83,7 @@ _ALIASES = {
 _SIDED = re.compile(r"(left|right|l|r)?(ear|shoulder|elbow|wrist|hip|knee|ankle)(left|right|l|r)?")
 
 
+@lru_cache(maxsize=4096)
 def standard_name(name: str) -> str:
     """Our spelling of a joint's name: `ShoulderLeft` and `L shoulder` are `left_shoulder`."""
     bare = re.sub(r"[\W_]", "", name.lower()).replace("centre", "center")

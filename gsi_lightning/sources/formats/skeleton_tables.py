@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 
 from gsi_lightning.errors import InputError
 from gsi_lightning.sources.formats.conventions import Conventions
@@ -60,13 +61,11 @@ class TableReader(Reader):
             layout = self.conventions.layout()
             joint = np.arange(len(table.cells)) % len(layout)
         else:
-            names = table.text(name_column)
-            known = names.unique(maintain_order=True).to_list()
+            known, joint = table.categories(name_column)
             check_limit(len(known), 1000, "joints")
             if all(name.isdecimal() for name in known):
-                known.sort(key=int)
+                joint = np.unique(list(map(int, known)), return_inverse=True)[1][joint]
             layout = self.conventions.layout(known)
-            joint = names.replace_strict(known, range(len(known))).to_numpy()
         if time is None:  # A frame ends where the order of the joints starts again.
             frame = np.cumsum(np.diff(joint, prepend=-1) <= 0)
         else:
@@ -86,7 +85,7 @@ class TableReader(Reader):
     def _without_header(self, table: Table) -> Recording:
         head = table.head()
         used = [at for at, cells in enumerate(zip(*head, strict=True)) if any(cells)]
-        table = Table(table.cells[:, used])
+        table = Table(pl.DataFrame([table.cells.to_series(at) for at in used]))
         if len(used) < 20:
             header = _guess_header([head[0][at] for at in used])
             return self._joint_rows(table, header, joint_columns(header))

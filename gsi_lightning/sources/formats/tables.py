@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 from charset_normalizer import from_bytes
-from jaxtyping import Float
+from jaxtyping import Float, Int
 
 from gsi_lightning.errors import InputError
 from gsi_lightning.sources.recording import MOST_BYTES, check_limit
@@ -31,7 +31,18 @@ class Table:
         return [(cell or "").strip() for cell in self.cells.row(at)]
 
     def head(self) -> list[list[str]]:
-        return [self.row(at) for at in range(min(SAMPLE_LINES, len(self.cells)))]
+        return [[(cell or "").strip() for cell in row] for row in self.cells[:SAMPLE_LINES].rows()]
+
+    def categories(self, column: int) -> tuple[list[str], Int[np.ndarray, " row"]]:
+        """A column's values in the order in which they first come, and each row's among them."""
+        cells = self.cells.to_series(column)
+        spellings = cells.unique(maintain_order=True).to_list()
+        names = [(spelling or "").strip() for spelling in spellings]
+        number = {name: at for at, name in enumerate(dict.fromkeys(names))}
+        if None in spellings:
+            raise InputError(f"column {column + 1} has an empty cell; fill it in")
+        codes = cells.cast(pl.Enum(spellings)).to_physical().to_numpy()
+        return list(number), np.array([number[name] for name in names])[codes]
 
     def below(self, at: int) -> "Table":
         return Table(self.cells[at + 1 :])
@@ -60,7 +71,7 @@ def read_table(path: Path) -> Table:
     decoded = from_bytes(path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1)
     if (best := decoded.best()) is None:
         raise InputError("it is not text; save it as CSV in UTF-8")
-    text = str(best).lstrip("\ufeff")
+    text = str(best).lstrip("\ufeff\r\n")
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
     sample = [
@@ -78,16 +89,18 @@ def read_table(path: Path) -> Table:
         check_limit(width, MOST_COLUMNS, "columns")
         # A header of our own sets the width, whatever the file's first line is.
         header = separator.join(map(str, range(width)))
+        text = f"{header}\n{text}"
         cells = pl.read_csv(
-            f"{header}\n{text}".encode(),
+            text.encode(),
             separator=separator,
             infer_schema=False,
             truncate_ragged_lines=True,
         )
     except (csv.Error, pl.exceptions.PolarsError) as error:
         raise InputError("it is not a well-formed table; check its quotation marks") from error
-    filled = pl.any_horizontal(pl.all().str.strip_chars() != "")
-    return Table(cells.filter(filled))
+    if re.search(r"\n[\s,;|\"]", text):  # Only such a row can be empty.
+        cells = cells.filter(pl.any_horizontal(pl.all().str.strip_chars() != ""))
+    return Table(cells)
 
 
 def _separates(mark: str, lines: list[str]) -> bool:

@@ -1,0 +1,76 @@
+"""Simulated walks, and the settings that keep a test's training run short."""
+
+import json
+import sys
+from pathlib import Path
+
+import numpy as np
+
+from gsi_lightning.cli.main import main
+from gsi_lightning.data.cutting import Cutter
+from gsi_lightning.skeleton.topology import JOINTS
+from gsi_lightning.sources.recording import Recording
+from gsi_lightning.sources.synthetic import camera, walker
+
+CHECKOUT = Path(__file__).parents[1]
+GSI = [sys.executable, "-m", "gsi_lightning"]
+QUICK = ["trainer.max_epochs=2", "sampling.least_batches=2", "trainer.accelerator=cpu"]
+QUIET = ["wandb.mode=disabled", "threads=1", "workers=1"]
+SMALL_NET = ["canvas=[36,24]", "size=2", "backbone.features=32"]
+SMALL_DATA = ["data.subjects=10", "data.views=[90]"]
+TINY = [*QUICK, *QUIET, *SMALL_NET, *SMALL_DATA]
+
+
+def stroll(subject=0, take=0, strides=3.0, fps=30.0):
+    rngs = np.random.default_rng([7, subject]), np.random.default_rng([7, subject, take + 1])
+    return walker.simulate(walker.draw_traits(*rngs), strides, fps, start=0.4 + take)
+
+
+def skeleton(subject=0, take=0, view=90, **options):
+    """(frame, 17, 3) in the camera's axes, free of noise."""
+    return camera.place(stroll(subject, take, **options).joints, view).astype(np.float32)
+
+
+def recording(joints, fps=30.0):
+    hidden = np.zeros(joints.shape[:2], bool)
+    return Recording(np.arange(len(joints)) / fps, joints.astype(np.float32), JOINTS, hidden)
+
+
+def cycles_of(joints, fps=30.0, **options):
+    return Cutter(**options).cut(recording(joints, fps)).disjoint
+
+
+def as_table(joints, separator=",", names=JOINTS):
+    header = [f"{name}_{axis}" for name in names for axis in "xyz"[: joints.shape[-1]]]
+    rows = [[f"{value:.5f}" for value in frame.ravel()] for frame in joints]
+    return "".join(separator.join(row) + "\n" for row in [header, *rows])
+
+
+def write_people(root, subjects=range(6), takes=3):
+    """`<subject>/<walk>.csv`, as `data=folder` reads them."""
+    for subject in subjects:
+        (root / f"p{subject}").mkdir(parents=True)
+        for take in range(takes):
+            (root / f"p{subject}" / f"w{take}.csv").write_text(as_table(skeleton(subject, take)))
+    return root
+
+
+def gsi(*words):
+    return main([str(word) for word in words])
+
+
+def run(command, folder, *words):
+    """Train or evaluate into `folder`, and return its metrics."""
+    assert gsi(command, *words, f"hydra.run.dir={folder}") == 0
+    return json.loads((folder / "metrics.json").read_text())
+
+
+def refusal(capsys, *words):
+    """The one line with which a command gives up."""
+    capsys.readouterr()
+    assert gsi(*words) == 1
+    errors = capsys.readouterr().err
+    assert "Traceback" not in errors
+    last = errors.splitlines()[-1].rpartition("\r")[2]
+    assert last.startswith("error: ")
+    return last

@@ -1,0 +1,115 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+
+from gsi_lightning.data.protocol import Protocol, Trial
+from gsi_lightning.errors import InputError
+from gsi_lightning.evaluation import matching
+from gsi_lightning.evaluation.scoring import score
+from gsi_lightning.sources.source import Label
+from tests.helpers import refusal, run
+
+
+@pytest.mark.parametrize(
+    ("views", "distance", "expected"),
+    [  # by OpenGait's evaluator, commit 0efafd4
+        ("all", "euclidean", (84.6085, 71.0231, 55.9983)),
+        ("all", "cosine", (85.7614, 71.8717, 56.7381)),
+        ("paper", "euclidean", (85.4795, 70.9890, 55.4410)),
+        ("paper", "cosine", (86.1338, 71.7538, 55.9960)),
+    ],
+)
+def test_it_reproduces_the_outside_figures(shared, tmp_path, views, distance, expected):
+    words = ["data=casia_b", f"data.views={views}", f"distance={distance}", "wandb.mode=disabled"]
+    metrics = run("evaluate", tmp_path, f"embeddings={shared / 'casia_b_scoring.npz'}", *words)
+    found = [100 * metrics[f"rank1/walk/{name}/cross_view"] for name in ("nm", "bg", "cl")]
+    assert found == pytest.approx(expected, abs=0.005)
+    assert 100 * metrics["rank1/walk"] == pytest.approx(np.mean(found))
+    assert "Published: same-view" in (tmp_path / "report.html").read_text()
+
+
+@pytest.mark.parametrize("distance", ["cosine", "euclidean"])
+def test_it_agrees_with_a_slow_obvious_version(distance, monkeypatch):
+    monkeypatch.setattr(matching, "MOST_PAIRS", 200)
+    rng = np.random.default_rng(0)
+    subject = rng.integers(12, size=120)
+    vectors = rng.normal(size=(12, 8))[subject] + rng.normal(size=(120, 8)) + 1
+    labels = [Label(str(name), str(at)) for at, name in enumerate(subject)]
+    trial = Trial(np.arange(25), np.arange(25, 120))
+    metrics = score(torch.tensor(vectors).float(), np.arange(120), labels, trial, distance).metrics
+
+    if distance == "cosine":
+        vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+    apart = np.linalg.norm(vectors[25:, None] - vectors[:25], axis=-1)
+    same = subject[25:, None] == subject[:25]
+    ranks = [np.flatnonzero(row[near.argsort()]) + 1 for row, near in zip(same, apart, strict=True)]
+    precision = [np.mean((np.arange(len(own)) + 1) / own) if len(own) else 0 for own in ranks]
+    equal = min(max((apart[same] > t).mean(), (apart[~same] <= t).mean()) for t in apart.flat)
+    assert metrics["rank1/walk"] == pytest.approx(np.mean([1 in own for own in ranks]))
+    assert metrics["rank5/walk"] == pytest.approx(np.mean([(own <= 5).any() for own in ranks]))
+    assert metrics["map/walk"] == pytest.approx(np.mean(precision))
+    assert metrics["eer/walk"] == pytest.approx(equal, abs=0.005)
+
+
+LABELS = [Label(subject, walk) for walk in "12" for subject in "abc"]
+TRIAL = Trial(np.arange(3), np.arange(3, 6))
+
+
+def test_a_walk_without_a_cycle_is_a_listed_miss():
+    scores = score(
+        torch.eye(3)[[0, 1, 2, 0, 0, 2, 1]], np.array([0, 1, 2, 3, 3, 3, 4]), LABELS, TRIAL
+    )
+    assert (scores.metrics["probes/walk"], scores.metrics["probes/cycle"]) == (3, 4)
+    assert scores.metrics["rank1/walk"] == pytest.approx(2 / 3)
+    assert scores.metrics["rank1/cycle"] == 3 / 4
+    assert scores.missed == ["c/2"]
+
+
+def test_a_collapsed_model_scores_nothing():
+    assert score(torch.ones(6, 4), np.arange(6), LABELS, TRIAL).metrics["rank1/walk"] == 0
+
+
+def test_the_view_means_are_what_their_names_say():
+    labels = [Label(s, w, v, "nm") for w in "12" for v in ("0", "90") for s in "ab"]
+    vectors = torch.eye(2)[[0, 1, 1, 0] * 2]  # The other view looks like the other person.
+    metrics = score(vectors, np.arange(8), labels, Trial(np.arange(4), np.arange(4, 8))).metrics
+    parts = [metrics[f"rank1/walk/nm/{part}"] for part in ("same_view", "cross_view", "all_views")]
+    assert parts == [1, 0, 0.5]
+    assert metrics["rank1/walk"] == 0
+
+
+def test_validation_takes_the_last_fifth_of_the_training_subjects():
+    labels = [Label(f"{subject:03}", walk) for subject in range(1, 125) for walk in "12"]
+    protocol = Protocol(train_subjects=[(1, 74)], gallery=["1"])
+    split = protocol.split(labels, np.ones(248, bool), validation=True)
+    parts = split.train, split.validation.walks, split.test.walks
+    assert [part.tolist() for part in parts] == [
+        [*range(118)],
+        [*range(118, 148)],
+        [*range(148, 248)],
+    ]
+
+
+def test_a_subject_on_both_sides_is_caught():
+    labels = [Label("a", "1", split="train"), Label("a", "2", split="probe")]
+    with pytest.raises(InputError, match="subject a in both"):
+        Protocol().split(labels, np.ones(2, bool), validation=False)
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"embedding": np.full((2, 3), np.nan)}, "NaN"),
+        ({"embedding": np.ones((3, 3))}, "shapes"),
+        ({"walk": ["nm-05", "nm-06"]}, "0 gallery walks"),
+    ],
+)
+def test_a_bad_file_of_embeddings_is_named(capsys, change, cause):
+    arrays = {"embedding": np.ones((2, 3)), "subject": [75, 75], "walk": ["nm-01", "nm-05"]}
+    np.savez("e.npz", **arrays | change)
+    message = refusal(capsys, "evaluate", "embeddings=e.npz", "data=casia_b")
+    assert "e.npz" in message
+    assert cause in message
+    assert not [*Path("runs").iterdir()]
