@@ -60,6 +60,3 @@ augmentation:
     swing: 0.1
     cadence: 0.05
     posture: 0.7
-
-hydra:
-  searchpath: ["file://${gsi.root:}"] # for sweep/

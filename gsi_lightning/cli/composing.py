@@ -45,8 +45,10 @@ def launch(name: str, task: Callable[[DictConfig], None], words: Sequence[str]) 
     sweeping = bool(MULTIRUN & set(words))
     words = sorted((_quoted(word, sweeping) for word in words), key=lambda word: "=" not in word)
     overrides = [word for word in words if "=" in word and not word.startswith("-")]
-    if not sweeping and any(key_of(word) == "sweep" for word in overrides):
-        raise InputError("a sweep has many jobs; add -m")
+    if "sweep" in map(key_of, overrides):
+        if not sweeping:
+            raise InputError("a sweep has many jobs; add -m")
+        words.insert(0, f"hydra.searchpath=[{_literal(f'file://{ROOT}')}]")  # for sweep/
     _register_resolvers(overrides)
     SweepWatcher.folder = None
     with (
@@ -89,7 +91,6 @@ def shaping(words: Sequence[str]) -> dict[str, str]:
 
 def _register_resolvers(words: Sequence[str]) -> None:
     resolvers: dict[str, Callable] = {
-        "gsi.root": lambda: str(ROOT),
         "gsi.pid": os.getpid,
         "gsi.sweep_name": lambda: _folder_name(words),
         "gsi.job_name": _folder_name,
@@ -113,7 +114,11 @@ def _quoted(word: str, sweeping: bool) -> str:
         return word
     several = sweeping and key_of(word) in PATHS and not os.path.exists(value)
     paths = [os.path.expanduser(path) for path in (value.split(",") if several else [value])]
-    return f"{key}={','.join(QuotedString(path, Quote.single).with_quotes() for path in paths)}"
+    return f"{key}={','.join(map(_literal, paths))}"
+
+
+def _literal(text: str) -> str:
+    return QuotedString(text, Quote.single).with_quotes()
 
 
 @contextmanager

@@ -50,10 +50,10 @@ class Cutter(Settings):
             fields += [("joints", "<f4", (self.frames, 17, 3)), ("hidden", "?", (self.frames, 17))]
         if "silhouette" in self.needs:
             fields += [("energy", "u1", (silhouettes.HEIGHT, silhouettes.WIDTH))]
-        return np.dtype([*fields, ("disjoint", "?")], align=True)
+        return np.dtype([*fields, ("disjoint", "?")])
 
     def key(self) -> str:
-        return f"{sorted(self.needs)} {self.frames} {self.heading}"
+        return f"{self.dtype} {self.heading}"
 
     def cut(self, recording: Recording) -> Cut:
         lacking = self.needs - recording.modalities

@@ -18,7 +18,7 @@ from gsi_lightning.errors import InputError
 from gsi_lightning.files import atomic, digest, read_archive, write_archive
 from gsi_lightning.sources.source import Label
 
-FORMAT = 1
+FORMAT = 1  # Raise it whenever cutting or alignment changes, so that old stores are remade.
 
 
 class WalkInfo(NamedTuple):

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 import torch
-from jaxtyping import Float, Int
+from jaxtyping import Float
 from torch import Tensor
 
 from gsi_lightning.settings import Settings
@@ -33,13 +33,13 @@ class Calibration(Settings):
         scores = (walks[chosen] @ walks[chosen].T)[different].clamp(-0.9999, 0.9999).atanh()
         return cls(mean=scores.mean().item(), deviation=scores.std().item(), subjects=len(names))
 
-    def threshold(self, false_accept: float, walks: Int[np.ndarray, " person"]) -> float:
-        """A stranger is to pass for any enrolled person with the probability `false_accept`.
+    def threshold(self, false_accept: float, enrolled: int) -> float:
+        """A stranger is to pass for any of `enrolled` walks with the probability `false_accept`.
 
         That lies further out than the few subjects reach, so the tail is extrapolated. Student's
         distribution moves it out by as much as their number leaves uncertain.
         """
         from scipy.special import stdtrit
 
-        each_refuses = (1 - false_accept) ** (1 / walks.sum())
+        each_refuses = (1 - false_accept) ** (1 / enrolled)
         return math.tanh(self.mean + self.deviation * stdtrit(self.subjects - 1, each_refuses))

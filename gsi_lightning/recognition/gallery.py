@@ -96,9 +96,7 @@ class Gallery:
         calibration = self.model.card.calibration
         if calibration is None and len(names) >= LEAST_COHORT:
             calibration = Calibration.fit(torch.from_numpy(vectors), people)
-        threshold = (
-            calibration.threshold(false_accept, np.bincount(people)) if calibration else None
-        )
+        threshold = calibration.threshold(false_accept, len(entries)) if calibration else None
         results = []
         for probe in map(self.model.signature, walks):
             similarity = vectors @ probe.vector

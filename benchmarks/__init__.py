@@ -1,0 +1,1 @@
+"""Speed against the best plain alternative, both measured in one run."""

@@ -1,0 +1,77 @@
+"""Inputs and timing that the benchmarks share."""
+
+import statistics
+import tarfile
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from gsi_lightning.cli import composing
+from gsi_lightning.cli.config import TrainConfig
+from gsi_lightning.cli.datasets import open_dataset
+from gsi_lightning.data.batches import to_tensors
+from gsi_lightning.data.dataset import Dataset
+from gsi_lightning.data.store import Store
+from gsi_lightning.rendering.representation import Cycles
+
+
+class Result(NamedTuple):
+    ours: float
+    baseline: float
+    unit: str
+    against: str
+
+
+class Unavailable(Exception):
+    """The data or hardware for a benchmark is absent."""
+
+
+@dataclass
+class Inputs:
+    data: Path
+    scratch: Path
+
+    @property
+    def origin(self) -> str:
+        return "KGBD's" if (self.data / "kgbd.tar.bz2").exists() else "SYNTHETIC"
+
+    @cached_property
+    def kgbd(self) -> Path:
+        if self.origin == "SYNTHETIC":
+            raise Unavailable(f"{self.data} has no kgbd.tar.bz2")
+        with tarfile.open(self.data / "kgbd.tar.bz2") as archive:
+            archive.extractall(self.scratch / "kgbd", filter="data")
+        return self.scratch / "kgbd"
+
+    def config(self, *words: str) -> TrainConfig:
+        data = [] if self.origin == "SYNTHETIC" else ["data=kgbd", f"data.root={self.kgbd}"]
+        words = (*data, f"cache_dir={self.scratch}", *words)
+        return TrainConfig(**composing.compose("train", words))
+
+    @cached_property
+    def store(self) -> Store:
+        config = self.config()
+        return open_dataset(Dataset.from_config(config.data), config, config.blueprint())
+
+    def records(self, count: int) -> np.ndarray:
+        return self.store.cycles[np.random.default_rng(0).choice(len(self.store.owner), count)]
+
+    def cycles(self, count: int) -> Cycles:
+        return to_tensors(self.records(count))
+
+
+def race(*rivals: Callable[[], object], rounds: int = 5) -> list[float]:
+    """Each one's median seconds. They take turns, after a round to warm up."""
+    times = [[seconds(rival) for rival in rivals] for _ in range(rounds + 1)]
+    return [statistics.median(column) for column in zip(*times[1:], strict=True)]
+
+
+def seconds(work: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start

@@ -1,0 +1,85 @@
+"""From files to cycles with an empty cache, against only reading them the plain way."""
+
+import tempfile
+from functools import partial
+from pathlib import Path
+
+import av
+import mediapipe as mp
+import numpy as np
+import pandas as pd
+from mediapipe.tasks.python import BaseOptions, vision
+
+from benchmarks.harness import Inputs, Result, Unavailable, race, seconds
+from gsi_lightning.cli.hardware import cores
+from gsi_lightning.data.cutting import Cutter
+from gsi_lightning.data.dataset import Dataset
+from gsi_lightning.data.preparing import prepare, process
+from gsi_lightning.data.workers import isolated_map
+from gsi_lightning.files import default_cache_dir
+from gsi_lightning.skeleton.topology import LAYOUTS
+from gsi_lightning.sources.folder import Folder
+from gsi_lightning.sources.recording import Recording
+from gsi_lightning.sources.source import Clip, Label, Request
+
+EVERY_NTH_CLIP = 7
+
+
+def kgbd(inputs: Inputs) -> Result:
+    files, dataset = (
+        [*inputs.kgbd.rglob("Person*/*.txt")],
+        Dataset.from_config(inputs.config().data),
+    )
+
+    def ours() -> None:
+        with tempfile.TemporaryDirectory(dir=inputs.scratch) as cache:
+            prepare(dataset, Cutter(), Request(Cutter().needs, Path(cache)), cores())
+
+    def plain() -> None:
+        for file in files:
+            pd.read_csv(file, sep=";", header=None)
+
+    fast, slow = race(ours, plain, rounds=3)
+    return Result(len(files) / fast, len(files) / slow, "files", "pandas.read_csv and nothing else")
+
+
+def every_frame(bundle: Path, path: Path) -> Recording:
+    """MediaPipe with its default settings, masks included."""
+    options = vision.PoseLandmarkerOptions(
+        BaseOptions(str(bundle)), vision.RunningMode.VIDEO, output_segmentation_masks=True
+    )
+    poses = []
+    with vision.PoseLandmarker.create_from_options(options) as task, av.open(str(path)) as video:
+        for at, frame in enumerate(video.decode(video=0)):
+            image = mp.Image(
+                mp.ImageFormat.SRGB, np.ascontiguousarray(frame.to_ndarray(format="rgb24"))
+            )
+            found = task.detect_for_video(image, 40 * at).pose_world_landmarks
+            poses.append(
+                [(-m.x, -m.y, m.z) for m in found[0]] if found else np.full((33, 3), np.nan)
+            )
+    points, hidden = np.array(poses, np.float32), np.zeros((len(poses), 33), bool)
+    return Recording(np.arange(len(poses)) / 25, points, LAYOUTS["mediapipe33"], hidden)
+
+
+def video(inputs: Inputs) -> Result:
+    if not (files := sorted(inputs.data.glob("kth/*.avi"))[3::EVERY_NTH_CLIP]):
+        raise Unavailable(f"{inputs.data} has no kth/")
+    cutter = Cutter()
+    (reader := Request(cutter.needs, default_cache_dir()).video_reader()).fetch()
+    clips = [Clip(file, reader, Label(file.stem, "")) for file in files]
+    ours, plain = [], []
+    fast = seconds(lambda: ours.extend(process(Folder(), clips, cutter, inputs.scratch, cores())))
+    slow = seconds(
+        lambda: plain.extend(isolated_map(partial(every_frame, reader.bundle), files, cores()))
+    )
+    kept = sum(cycles["disjoint"].sum() for info, cycles in ours if not info.partial)
+    found = sum(len(cut.disjoint) for cut in map(cutter.cut, plain) if not cut.partial)
+    frames = sum(len(recording.time) for recording in plain)
+    remark = (
+        f"MediaPipe on every frame of {len(files)} KTH clips; {kept} cycles against its {found}"
+    )
+    return Result(frames / fast, frames / slow, "frames", remark)
+
+
+CASES = {"prepare/kgbd": kgbd, "prepare/video": video}

@@ -1,0 +1,179 @@
+import json
+from pathlib import Path
+
+import pytest
+import torch
+
+from gsi_lightning.cli import composing
+from gsi_lightning.cli.config import TrainConfig
+from gsi_lightning.data.dataset import Dataset
+from gsi_lightning.models import callbacks, checkpoint
+from gsi_lightning.models.embedder import Embedder
+from gsi_lightning.models.geinet import GeiNet
+from gsi_lightning.models.module import GaitModule
+from gsi_lightning.models.optimizer import Optimizer
+from tests.helpers import CHECKOUT, QUICK, QUIET, SMALL_DATA, TINY, gsi, refusal, run
+from tests.test_formats import Intruder
+
+PLUS = ["experiment=gsi_plus", *QUICK, *QUIET, *SMALL_DATA]
+OPTIONS = [
+    "{}={}".format(*path.relative_to(CHECKOUT / "conf").with_suffix("").as_posix().split("/", 1))
+    for group in ("data", "representation", "backbone", "experiment")
+    for path in sorted((CHECKOUT / "conf" / group).rglob("*.yaml"))
+]
+
+
+def same_weights(first, second):
+    one, other = checkpoint.load(first)[1], checkpoint.load(second)[1]
+    return all(torch.equal(one[name], other[name]) for name in one)
+
+
+@pytest.mark.parametrize("option", OPTIONS)
+def test_every_config_builds(option):
+    config = TrainConfig(**composing.compose("train", [option]))
+    embedder = Embedder(config.blueprint()).eval()
+    assert Dataset.from_config(config.data).name
+    assert embedder(embedder.blank_templates(2)).isfinite().all()
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("raduis=8", "did you mean radius?"),
+        ("+raduis=8", "raduis is not a setting"),
+        ("trainer.max_epoch=1", "did you mean trainer.max_epochs?"),
+        ("radius=-1", "radius=-1"),
+        ("radius=.nan", "radius"),
+        ("radius=2,4", "add -m"),
+        ("representation=gei radius=8", "radius=8 has no effect on gei"),
+        ("representation=gsi_lines radius=8", "no effect on gsi_lines"),
+        ("representation=gsi", "gsi_joints"),
+        ("heading=legs", "heading=legs"),
+        ("canvas=[10,10]", "20 x 20"),
+        ("data=kth data.fold=2", "fold=2"),
+        ("data.views=7", "data.views"),
+        ("trainer.patience=3", "validation=true"),
+        ("sampling.batch_size=1", "BatchNorm"),
+        ("init=absent.ckpt", "absent.ckpt"),
+        ("+sweep=rendering", "add -m"),
+        ("backbone._target_=os.system", "is not a Backbone"),
+    ],
+)
+def test_a_bad_setting_stops_before_any_work(words, message, capsys):
+    assert message in refusal(capsys, "train", "cache_dir=cache", *words.split())
+    assert not [path for path in Path().rglob("*") if path.is_file()]
+
+
+def test_geinet_has_the_papers_layers():
+    sizes = [tuple(p.shape) for p in GeiNet((1, 120, 80)).parameters() if p.ndim > 1]
+    assert sizes == [(18, 1, 7, 7), (45, 18, 5, 5), (1024, 45 * 26 * 16)]
+
+
+def test_the_rate_warms_up_and_decays():
+    schedule = Optimizer(lr=1, warmup_epochs=2).scheduled([torch.zeros(1)], epochs=10, steps=100)
+    rates = [schedule.lr_lambdas[0](step) for step in (0, 9, 20, 60, 100)]
+    assert rates == pytest.approx([0.05, 0.5, 1, 0.5, 0])
+
+
+def test_it_learns_and_evaluate_scores_the_same(tmp_path, capsys):
+    words = [*TINY, "data.subjects=40", "data.views=[72,90]", "canvas=[60,40]", "size=3"]
+    metrics = run("train", tmp_path / "a", *words, "trainer.max_epochs=6", "optimizer.lr=0.01")
+    assert 0.4 < metrics["rank1/cycle"] < 1  # Chance is 1 in 16.
+    assert metrics["synthetic"]
+    assert "SYNTHETIC" in capsys.readouterr().out
+    best = tmp_path / "a" / "checkpoints" / "best.ckpt"
+    for form in ("numba", "torch"):
+        assert (
+            run("evaluate", tmp_path / form, f"checkpoint={best}", f"rasterizer={form}", *QUIET)
+            == metrics
+        )
+    for name in ("best", "last"):
+        assert "optimizer_states" not in torch.load(best.with_stem(name), weights_only=True)
+
+
+@pytest.mark.parametrize("representation", ["gsi_joints", "gsi_lines"])
+def test_a_seed_gives_the_same_weights_through_either_rasterizer(tmp_path, representation):
+    for name in ("rasterizer=numba", "rasterizer=torch", "seed=1"):
+        run("train", tmp_path / name, *TINY, f"representation={representation}", name)
+    assert same_weights(tmp_path / "rasterizer=numba", tmp_path / "rasterizer=torch")
+    assert not same_weights(tmp_path / "rasterizer=numba", tmp_path / "seed=1")
+
+
+@pytest.mark.parametrize("words", [[*TINY, "validation=true", "trainer.patience=2"], PLUS])
+def test_a_resumed_run_ends_like_an_unbroken_one(tmp_path, monkeypatch, capsys, words):
+    words = [*words, "trainer.max_epochs=4"]
+    unbroken = run("train", tmp_path / "unbroken", *words)
+    step = GaitModule.training_step
+
+    def failing(module, *arguments):
+        if module.current_epoch == 2:
+            raise OSError("the power failed")
+        return step(module, *arguments)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(callbacks, "TRAINING_PER_SAVE", 0)
+        patch.setattr(GaitModule, "training_step", failing)
+        refusal(capsys, "train", *words, "hydra.run.dir=broken")
+    assert run("train", tmp_path / "broken", *words) == unbroken
+    assert "Resuming" in capsys.readouterr().err
+    assert same_weights(tmp_path / "broken", tmp_path / "unbroken")
+    assert checkpoint.load(tmp_path / "broken")[0] == checkpoint.load(tmp_path / "unbroken")[0]
+
+
+def test_another_runs_folder_is_never_overwritten(tmp_path, capsys):
+    run("train", tmp_path, *TINY)
+    before = {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()}
+    assert "seed=0, not 1" in refusal(capsys, "train", *TINY, "seed=1", f"hydra.run.dir={tmp_path}")
+    assert gsi("train", *TINY, f"hydra.run.dir={tmp_path}") == 0
+    assert {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()} == before
+
+
+def test_any_representations_fuse_into_one_checkpoint(tmp_path):
+    words = ["representation=[gsi_lines,gei,body_measures]", "data.subjects=5"]
+    metrics = run("train", tmp_path / "a", *TINY, *words)
+    assert run("evaluate", tmp_path / "b", f"checkpoint={tmp_path / 'a'}", *QUIET) == metrics
+    assert [*checkpoint.load(tmp_path / "a")[0].blueprint.representation] == [
+        "gsi_lines",
+        "gei",
+        "body_measures",
+    ]
+
+
+def test_transfer_to_other_subjects(plus_run, geinet_run, tmp_path, capsys):
+    metrics = run(
+        "evaluate", tmp_path / "a", f"checkpoint={plus_run}", "data=synthetic", *SMALL_DATA, *QUIET
+    )
+    assert metrics["probes/walk"] == 24
+    run("train", tmp_path / "b", *PLUS, f"init={plus_run}", "optimizer.lr=1e-9")
+    name = "embedder.backbones.joint_time.attention.weight"
+    torch.testing.assert_close(
+        checkpoint.load(tmp_path / "b")[1][name], checkpoint.load(plus_run)[1][name]
+    )
+    assert "same representation" in refusal(capsys, "train", *PLUS, f"init={geinet_run}")
+
+
+def test_walks_that_a_model_was_trained_on_are_never_scored(geinet_run, capsys):
+    words = [f"checkpoint={geinet_run}", "data.protocol.train_share=0.2", *QUIET]
+    assert "was trained on 39 of the walks" in refusal(capsys, "evaluate", *words)
+
+
+def test_a_bad_checkpoint_is_named_and_never_run(geinet_run, capsys):
+    good = (geinet_run / "checkpoints" / "best.ckpt").read_bytes()
+    middle = len(good) // 2
+    Path("cut.ckpt").write_bytes(good[:middle])
+    Path("flipped.ckpt").write_bytes(good[:middle] + bytes(300) + good[middle + 300 :])
+    torch.save({"gsi_lightning": Intruder()}, "code.ckpt")
+    torch.save({"weight": torch.ones(1)}, "foreign.ckpt")
+    torch.save({"gsi_lightning": {"format": 99}}, "future.ckpt")
+    for path in Path().glob("*.ckpt"):
+        assert str(path) in refusal(capsys, "evaluate", f"checkpoint={path}")
+    assert not Path("ran").exists()
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
+@pytest.mark.parametrize("words", [TINY, PLUS])
+def test_a_model_from_a_gpu_scores_the_same_on_the_cpu(tmp_path, words):
+    metrics = run("train", tmp_path / "a", *words, "trainer.accelerator=cuda")
+    on_cpu = [f"checkpoint={tmp_path / 'a'}", "trainer.accelerator=cpu", *QUIET]
+    assert run("evaluate", tmp_path / "b", *on_cpu) == pytest.approx(metrics, abs=0.05)
+    assert json.loads((tmp_path / "a" / "run.json").read_text())["status"] == "finished"
