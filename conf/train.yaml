@@ -32,7 +32,7 @@ trainer:
 sampling:
   batch_size: 64
   per_subject: 1
-  least_batches: 30 # in an epoch
+  least_batches: 8 # in an epoch
 
 optimizer:
   name: adamw # or adam

@@ -11,6 +11,7 @@ trainer:
 sampling:
   batch_size: 128
   per_subject: 2
+  least_batches: 30
 
 optimizer:
   lr: 4.0e-3

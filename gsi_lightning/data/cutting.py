@@ -76,7 +76,8 @@ class Cutter(Settings):
             chosen = [(segment, time[None, [0, -1]], np.ones(1, bool))]
         records = [self._records(recording, *choice) for choice in chosen if len(choice[1])]
         seen = _seen(recording)
-        step = np.median(np.diff(recording.time)) if len(seen) > 1 else 0
+        steps = np.sort(np.diff(recording.time))  # Thinned video has two usual lengths of step.
+        step = steps[int(0.9 * len(steps))] if len(steps) else 0
         return Cut(
             np.concatenate(records, dtype=self.dtype) if records else np.zeros(0, self.dtype),
             self._kind(recording),

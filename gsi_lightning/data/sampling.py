@@ -17,7 +17,7 @@ class Sampling(Settings):
     """For each process."""
     per_subject: int = Field(1, ge=1)
     """K of P x K sampling: each drawn subject gives this many neighbours in the batch."""
-    least_batches: int = Field(30, ge=1)
+    least_batches: int = Field(8, ge=1)
     """An epoch goes over a small dataset several times, until it has this many."""
 
     @model_validator(mode="after")

@@ -53,7 +53,8 @@ class Landmarker:
             BaseOptions(model_asset_buffer=bundle.read_bytes()),
             running_mode=vision.RunningMode.VIDEO if follow else vision.RunningMode.IMAGE,
             num_poses=people,
-            # At 0.5 a small or dim walker is lost in mid-stride; below it, crowds gain ghosts.
+            # At 0.5 a small or dim walker is missed or lost; below it, crowds gain ghosts.
+            min_pose_detection_confidence=0.3 if people == 1 else 0.5,
             min_pose_presence_confidence=0.2 if people == 1 else 0.5,
             min_tracking_confidence=0.2,
             output_segmentation_masks=follow,

@@ -18,7 +18,8 @@ if TYPE_CHECKING:
 
 VIDEO_SUFFIXES = {".avi", ".mp4", ".m4v", ".mov", ".mkv", ".webm", ".mpg", ".mpeg", ".mts", ".wmv"}
 WHOLE_CLIP = ((1, MOST_FRAMES),)
-SHORTEST_INTERVAL = 1 / 45  # seconds; faster video is thinned out
+REVISION = 1  # Raise it whenever a clip would be read differently, so that caches are remade.
+MOST_RATE = 20  # frames a second that get a look; gait has little above 6 Hz
 LEAST_VISIBILITY = 0.5
 
 
@@ -38,7 +39,7 @@ class VideoReader(Reader):
         return Path(self.pose_model).expanduser()
 
     def key(self) -> str:
-        return f"video {_extractor(self.pose_model)} {self.passes}"
+        return f"video {REVISION} {_extractor(self.pose_model)} {self.passes}"
 
     def fetch(self) -> None:
         from gsi_lightning.sources.video.pose_model import fetch_bundle, is_sound
@@ -54,12 +55,12 @@ class VideoReader(Reader):
         from gsi_lightning.sources.video.tracking import find_passes, follow_walker, link
 
         times: dict[int, float] = {}
-        latest = -np.inf
+        latest = -(2**62)
         with Scanner(self.bundle) as scanner:
             for frame in decode(path):
                 wanted = any(a <= frame.number <= b for a, b in self.passes or WHOLE_CLIP)
-                if wanted and frame.time - latest >= SHORTEST_INTERVAL:
-                    times[frame.number] = latest = frame.time
+                if wanted and (tick := int(frame.time * MOST_RATE + 1e-3)) > latest:
+                    times[frame.number], latest = frame.time, tick
                     scanner.feed(frame)
         tracks = follow_walker(link(scanner.sightings))
         if not tracks:
