@@ -43,8 +43,8 @@ class SweepWatcher(Callback):
 def launch(name: str, task: Callable[[DictConfig], None], words: Sequence[str]) -> Path | None:
     """Run `task` once or, with -m, for each job of a sweep, whose folder is returned."""
     sweeping = bool(MULTIRUN & set(words))
-    words = sorted((_quoted(word, sweeping) for word in words), key=lambda word: "=" not in word)
-    overrides = [word for word in words if "=" in word and not word.startswith("-")]
+    overrides = [_quoted(word, sweeping) for word in words if _is_override(word)]
+    words = [*overrides, *(word for word in words if not _is_override(word))]
     if "sweep" in map(key_of, overrides):
         if not sweeping:
             raise InputError("a sweep has many jobs; add -m")
@@ -77,7 +77,7 @@ def key_of(word: str) -> str:
 
 def swept_keys(words: Sequence[str]) -> set[str]:
     """The keys to which the command line gives several values."""
-    words = [_quoted(word, sweeping=True) for word in words if "=" in word and word[0] != "-"]
+    words = [_quoted(word, sweeping=True) for word in words if _is_override(word)]
     with _short_errors("train"):
         overrides = OverridesParser.create().parse_overrides(words)
     return {override.key_or_group for override in overrides if override.is_sweep_override()}
@@ -87,6 +87,10 @@ def shaping(words: Sequence[str]) -> dict[str, str]:
     """The overrides that can change a result."""
     pairs = ((key_of(word), word.partition("=")[2].strip("'")) for word in words)
     return {key: value for key, value in pairs if re.split(r"[./]", key)[0] not in PRACTICAL}
+
+
+def _is_override(word: str) -> bool:
+    return word.startswith("~") or ("=" in word and not word.startswith("-"))
 
 
 def _register_resolvers(words: Sequence[str]) -> None:

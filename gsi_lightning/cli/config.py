@@ -75,7 +75,7 @@ class TrainConfig(Common):
     trainer: Schedule
 
     def blueprint(self) -> Blueprint:
-        shared = {"backbone": self.backbone, "whitening": self.whitening}
+        shared: dict[str, Any] = {"backbone": self.backbone, "whitening": self.whitening}
         branches = {name: shared | own for name, own in self.representation.items()}
         if self.size and (self.radius or self.thickness):
             raise InputError("size stands for radius or thickness; give only one of them")

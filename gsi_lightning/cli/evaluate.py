@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from gsi_lightning.cli import composing, datasets, jobs
+from gsi_lightning.cli import composing, datasets, running
 from gsi_lightning.cli.config import Common, EvaluateConfig, data_for
 from gsi_lightning.data.dataset import Dataset
 from gsi_lightning.data.protocol import Split
@@ -18,7 +18,7 @@ from gsi_lightning.settings import parse
 
 
 def main(words: list[str]) -> None:
-    jobs.run("evaluate", plan, with_loose_data(words))
+    running.run("evaluate", plan, with_loose_data(words))
 
 
 def with_loose_data(words: list[str]) -> list[str]:
@@ -28,7 +28,7 @@ def with_loose_data(words: list[str]) -> list[str]:
     return [f"++{word}" if word.startswith("data.") else word for word in words]
 
 
-def plan(values: dict[str, Any], folder: Path) -> jobs.Task:
+def plan(values: dict[str, Any], folder: Path) -> running.Task:
     config = parse(EvaluateConfig, values)
     if config.checkpoint and not config.embeddings:
         return CheckpointScoring(config, config.checkpoint)

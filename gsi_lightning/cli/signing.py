@@ -30,8 +30,8 @@ def sign_files(
                 failed.append(error)
         if len(failed) == len(walks):
             errors[path] = failed.pop()
-        for error in failed:
-            log.info("Skipped %s", error)
+        for problem in failed:
+            log.info("Skipped %s", problem)
     return signed, errors
 
 

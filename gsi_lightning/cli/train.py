@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from pytorch_lightning.loggers import CSVLogger, Logger, WandbLogger
 
-from gsi_lightning.cli import composing, datasets, jobs
+from gsi_lightning.cli import composing, datasets, running
 from gsi_lightning.cli.config import TrainConfig
 from gsi_lightning.cli.evaluate import score_checkpoint
 from gsi_lightning.cli.trainers import make_trainer
@@ -32,7 +32,7 @@ def main(words: list[str]) -> None:
     choosing = composing.MULTIRUN & set(words) and composing.swept_keys(words) - set(REPEATS)
     if choosing and not {"validation", "sweep"} & set(map(composing.key_of, words)):
         words = ["validation=true", *words]
-    jobs.run("train", Training, words)
+    running.run("train", Training, words)
 
 
 class Training:

@@ -30,7 +30,7 @@ def make_trainer(hardware: Hardware, callbacks: list[Callback], **options: Any) 
     plugins: list[Any] = [SafeCheckpoints()]
     if not hardware.distributed:  # Or Lightning would take a Slurm job for a distributed one.
         plugins.append(LightningEnvironment())
-    defaults = {"logger": False, "precision": precision}
+    defaults: dict[str, Any] = {"logger": False, "precision": precision}
     try:
         trainer = Trainer(
             accelerator=accelerator,

@@ -80,7 +80,7 @@ class Evaluation(Callback):
     def _collect(
         self,
         trainer: Trainer,
-        module: LightningModule,
+        pl_module: LightningModule,
         outputs: Any,
         batch: Batch,
         *_: Any,

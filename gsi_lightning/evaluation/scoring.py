@@ -44,7 +44,7 @@ def score(
     grid = _Grid.of(labels, trial.gallery[usable[trial.gallery]], trial.probe)
 
     found, lost = trial.probe[usable[trial.probe]], trial.probe[~usable[trial.probe]]
-    probing = np.isin(owner, trial.probe)
+    probing = np.flatnonzero(np.isin(owner, trial.probe)).tolist()
     by_walk = grid.search(walks[found], found, walks, distance)
     by_cycle = grid.search(cycles[probing], owner[probing], walks, distance)
     walk_metrics, walk_detail = _summarise("walk", grid, by_walk, np.concatenate([found, lost]))

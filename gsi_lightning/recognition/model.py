@@ -47,7 +47,9 @@ class Model:
     def reader(self, **settings: Any) -> WalkReader:
         """Reads files as the training data was read, but for any `settings` of `read_walks`."""
         source = Dataset.from_config(self.card.data).source
-        own = source.conventions().model_dump() | {"pose_model": self.card.blueprint.pose_model}
+        own: dict[str, Any] = source.conventions().model_dump() | {
+            "pose_model": self.card.blueprint.pose_model
+        }
         if self.card.kind == "3D skeletons":
             own["dimensions"] = None
         return replace(WalkReader.of(**own | settings), source=source)

@@ -53,8 +53,8 @@ def draw(
 
 
 @inlined
-def _within(place: float, size: int) -> int:
-    return int(min(max(place, 0), size))
+def _within(place: float32, size: int) -> int:
+    return int(_clamp(place, float32(size)))
 
 
 @inlined

@@ -23,7 +23,7 @@ MOST_CYCLES = 8
 
 def save_overlay(path: Path, video: Path, walks: Sequence[Recording]) -> None:
     """The frames in which the walker was followed, with the pose drawn on them."""
-    poses = {}
+    poses: dict[float, np.ndarray] = {}
     for walk in walks:
         assert walk.pixels is not None
         joints, _ = body.to_gsi17(walk.pixels, np.zeros(walk.pixels.shape[:2], bool), walk.layout)

@@ -10,6 +10,7 @@ import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 from matplotlib.ticker import MaxNLocator
 
 from gsi_lightning.evaluation.scores import UNITS
@@ -24,7 +25,7 @@ STYLE: dict[Any, Any] = {
     "axes.grid": True,
     "grid.alpha": 0.25,
     "font.size": 9,
-    "axes.prop_cycle": mpl.cycler(linestyle=["-", "--", ":"]) * mpl.rcParams["axes.prop_cycle"],
+    "axes.prop_cycle": cycler(linestyle=["-", "--", ":"]) * mpl.rcParams["axes.prop_cycle"],
 }
 
 

@@ -24,7 +24,7 @@ def side_by_side(images: list[Rgb], height: int = 120) -> Image.Image:
         Image.fromarray(image).resize((round(image.shape[1] * height / len(image)), height))
         for image in images
     ]
-    return Image.fromarray(np.hstack(scaled))
+    return Image.fromarray(np.hstack([np.asarray(image) for image in scaled]))
 
 
 def illustrate(

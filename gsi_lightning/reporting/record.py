@@ -50,7 +50,7 @@ class RunRecord(Settings):
 
 
 def find_runs(folders: Iterable[Path]) -> dict[Path, RunRecord]:
-    runs = {}
+    runs: dict[Path, RunRecord] = {}
     for folder in folders:
         if not (files := sorted(folder.expanduser().rglob(FILE))):
             raise InputError(f"{folder} holds no runs; give a run's or a sweep's folder")
@@ -59,7 +59,7 @@ def find_runs(folders: Iterable[Path]) -> dict[Path, RunRecord]:
 
 
 def flatten(config: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in config.items():
         if isinstance(value, Mapping):
             flat |= flatten(value, f"{prefix}{key}.")

@@ -74,7 +74,7 @@ def publish(run: "Run", record: RunRecord, sweep: Table | None) -> None:
     import wandb
 
     def as_table(table: Table) -> wandb.Table:
-        columns = []
+        columns: list[list] = []
         for cells in zip(*table.rows, strict=True):
             numeric = columns and all(NUMBER.fullmatch(cell) for cell in cells if cell)
             columns.append([float(c) if c else None for c in cells] if numeric else list(cells))

@@ -44,7 +44,7 @@ def walking_axis(joints: Cycles, heading: Heading) -> Float[np.ndarray, " cycle"
     """The angle from x towards z of the line along which the person walks, within 90 degrees."""
     if heading == "none":
         return np.zeros(len(joints))
-    torso = np.angle(-sum((_apart(joints, pair) ** 2).sum(axis=1) for pair in (HIPS, SHOULDERS)))
+    torso = np.angle(-(_apart(joints, HIPS) ** 2 + _apart(joints, SHOULDERS) ** 2).sum(axis=1))
     if heading == "torso":
         return torso / 2
     # Only the legs' swing counts: pose estimators add a large, constant offset in depth.

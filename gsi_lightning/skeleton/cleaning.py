@@ -48,7 +48,7 @@ def clean(
 ) -> list[Segment]:
     """Cut a walk, with NaN for what is missing, into segments without NaN."""
     joints, hidden = _without_strays(joints), hidden.copy()
-    for joint in np.flatnonzero(np.isnan(joints[..., 0]).any(axis=0)):
+    for joint in np.flatnonzero(np.isnan(joints[..., 0]).any(axis=0)).tolist():
         _bridge(time, joints[:, joint])
     # A lost arm need not cost the walk: folded onto its parent, a joint draws nothing.
     for joint in ELBOWS + WRISTS:

@@ -59,7 +59,7 @@ class TableReader(Reader):
         time = self._time(table, header, repeated=True)
         if (name_column := _find(_JOINT, header)) is None:
             layout = self.conventions.layout()
-            joint = np.arange(len(table.cells)) % len(layout)
+            joint: np.ndarray = np.arange(len(table.cells)) % len(layout)
         else:
             known, joint = table.categories(name_column)
             check_limit(len(known), 1000, "joints")
@@ -67,7 +67,7 @@ class TableReader(Reader):
                 joint = np.unique(list(map(int, known)), return_inverse=True)[1][joint]
             layout = self.conventions.layout(known)
         if time is None:  # A frame ends where the order of the joints starts again.
-            frame = np.cumsum(np.diff(joint, prepend=-1) <= 0)
+            frame: np.ndarray = np.cumsum(np.diff(joint, prepend=-1) <= 0)
         else:
             time, frame = np.unique(time, return_inverse=True)
         check_limit(frame.max() + 1, MOST_FRAMES, "frames")
