@@ -3,6 +3,7 @@ cache_dir: null # GSI_CACHE_DIR, or the user's cache folder
 workers: null # processes that prepare data; all cores
 threads: null # all cores; in a sweep, half of them and at most 4
 rasterizer: auto # numba on a CPU and torch elsewhere
+by_branch: false # also score each branch of a fused model alone, and the model without it
 
 trainer:
   accelerator: auto # cuda if there is one, else cpu

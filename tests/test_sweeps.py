@@ -124,7 +124,7 @@ def test_shards_fill_the_cache_between_them(people):
 
 @pytest.mark.parametrize(
     ("name", "jobs"),
-    [("rendering", 36), ("representations", 9), ("ablation", 21), ("[seeds,folds]", 6)],
+    [("rendering", 36), ("representations", 9), ("ablation", 9), ("[seeds,folds]", 6)],
 )
 def test_each_sweep_file_gives_its_jobs_folders_of_their_own(name, jobs):
     from hydra.core.hydra_config import HydraConfig

@@ -12,6 +12,7 @@ from gsi_lightning.models.embedder import Embedder
 from gsi_lightning.models.geinet import GeiNet
 from gsi_lightning.models.module import GaitModule
 from gsi_lightning.models.optimizer import Optimizer
+from gsi_lightning.reporting.record import RunRecord
 from tests.helpers import CHECKOUT, QUICK, QUIET, SMALL_DATA, TINY, gsi, refusal, run
 from tests.test_formats import Intruder
 
@@ -177,3 +178,12 @@ def test_a_model_from_a_gpu_scores_the_same_on_the_cpu(tmp_path, words):
     on_cpu = [f"checkpoint={tmp_path / 'a'}", "trainer.accelerator=cpu", *QUIET]
     assert run("evaluate", tmp_path / "b", *on_cpu) == pytest.approx(metrics, abs=0.05)
     assert json.loads((tmp_path / "a" / "run.json").read_text())["status"] == "finished"
+
+
+def test_a_branch_of_a_fused_model_scores_like_a_model_of_its_own(plus_run, people, tmp_path):
+    words = ["data=folder", f"data.root={people}", "validation=true", *QUIET]
+    own = run("train", tmp_path / "own", "representation=gait_statistics", *words)
+    run("evaluate", tmp_path / "parts", f"checkpoint={plus_run}", "by_branch=true", *QUIET)
+    parts = RunRecord.load(tmp_path / "parts").scores.parts
+    assert parts["only gait_statistics"].metrics == pytest.approx(own, abs=1e-3)
+    assert "without joint_time" in (tmp_path / "parts" / "tables" / "branches_1.csv").read_text()

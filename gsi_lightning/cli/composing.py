@@ -27,7 +27,7 @@ ROOT = PACKAGE if (PACKAGE / "conf").is_dir() else PACKAGE.parent  # a wheel, or
 PATHS = ("data.root", "cache_dir", "checkpoint", "embeddings", "pose_model", "init", "out")
 FOLDERS = ("hydra.run.dir", "hydra.sweep.dir")
 # They decide how a job runs and never what it finds, so a rerun may change them.
-PRACTICAL = ("hydra", "wandb", "cache_dir", "workers", "threads", "rasterizer")
+PRACTICAL = ("hydra", "wandb", "cache_dir", "workers", "threads", "rasterizer", "by_branch")
 MULTIRUN = {"-m", "--multirun"}
 
 

@@ -34,6 +34,7 @@ class Common(Settings):
     workers: PositiveInt | None
     threads: PositiveInt | None
     rasterizer: Form
+    by_branch: bool
     wandb: Tracking
     trainer: Hardware
 

@@ -96,7 +96,8 @@ def score_checkpoint(
     checkpoint.restore(module, weights, path)
     enrolled = {store.walks[at].content for at in split.test.gallery}
     module.classifying = split.closed and not enrolled.isdisjoint(card.seen)
-    evaluation = Evaluation(store, split, distance or card.distance, card.subjects)
+    parts = module.embedder.parts() if config.by_branch else {}
+    evaluation = Evaluation(store, split, distance or card.distance, card.subjects, parts)
     trainer = make_trainer(config.trainer, [evaluation], precision="32-true")
     trainer.test(module, GaitDataModule(store, split, module.embedder.render), verbose=False)
     results = {"scores": evaluation.scores, "history": card.history, "validation": card.validation}

@@ -83,7 +83,9 @@ class Training:
         if path != self.best or not all((self.folder / n).exists() for n in (FILE, "metrics.json")):
             return False
         record = RunRecord.load(self.folder)
-        return record.status == "finished" and record.config == now
+        wants_parts = self.config.by_branch and len(self.config.representation) > 1
+        lacks_parts = wants_parts and not (record.scores and record.scores.parts)
+        return record.status == "finished" and record.config == now and not lacks_parts
 
     def run(self, wandb_run: Any) -> RunRecord:
         if not self.trained:

@@ -22,6 +22,7 @@ hydra.run.dir   the run's folder; the same one again resumes the run
 Score a checkpoint, or another model's embeddings.
 
   gsi evaluate checkpoint=RUN/checkpoints/best.ckpt [data=NAME] [data.root=PATH]
+      [by_branch=true]
   gsi evaluate embeddings=FILE.npz data=casia_b [data.views=all] [distance=euclidean]""",
     "prepare": """\
 Extract poses and cycles into the cache, and say how well that went.

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 import torch
-from jaxtyping import Float, Int
+from jaxtyping import Bool, Float, Int
 from pytorch_lightning import Callback, LightningModule, Trainer
 from torch import Tensor
 from torchmetrics import Metric
@@ -17,6 +17,9 @@ from gsi_lightning.evaluation.matching import Distance, walk_vectors
 from gsi_lightning.evaluation.scores import UNITS, Scores
 from gsi_lightning.evaluation.scoring import score
 
+Parts = dict[str, Bool[np.ndarray, " feature"]]
+"""Columns of the embeddings that are also scored on their own."""
+
 
 class GalleryProbe(Metric):
     """Collects the embeddings of stored cycles from every process, and scores them."""
@@ -26,9 +29,12 @@ class GalleryProbe(Metric):
     embedding: list[Tensor]
     probability: list[Tensor]
 
-    def __init__(self, store: Store, trial: Trial, distance: Distance, classes: list[str]) -> None:
+    def __init__(
+        self, store: Store, trial: Trial, distance: Distance, classes: list[str], parts: Parts
+    ) -> None:
         super().__init__(compute_with_cache=False)
         self.store, self.trial, self.distance, self.classes = store, trial, distance, classes
+        self.parts = parts
         for name in ("index", "embedding", "probability"):
             self.add_state(name, [], dist_reduce_fx="cat")
 
@@ -46,7 +52,10 @@ class GalleryProbe(Metric):
         index, order = dim_zero_cat(self.index).cpu().sort()
         owner = self.store.owner[index.numpy()]
         embedding = dim_zero_cat(self.embedding).cpu()[order]
-        scores = score(embedding, owner, self.store.labels, self.trial, self.distance)
+        protocol = owner, self.store.labels, self.trial, self.distance
+        scores = score(embedding, *protocol)
+        for name, columns in self.parts.items():
+            scores.parts[name] = score(embedding[:, torch.from_numpy(columns)], *protocol)
         if (probability := dim_zero_cat(self.probability).cpu()[order]).numel():
             scores.metrics.update(self._accuracy(probability, owner))
         return scores
@@ -68,13 +77,21 @@ class Evaluation(Callback):
 
     scores: Scores
 
-    def __init__(self, store: Store, split: Split, distance: Distance, classes: list[str]) -> None:
+    def __init__(
+        self,
+        store: Store,
+        split: Split,
+        distance: Distance,
+        classes: list[str],
+        parts: Parts | None = None,
+    ) -> None:
         self.store, self.split, self.distance, self.classes = store, split, distance, classes
+        self.parts = parts or {}
 
     def _start(self, trainer: Trainer, pl_module: LightningModule) -> None:
         trial = self.split.test if trainer.testing else self.split.validation
         assert trial is not None
-        self.metric = GalleryProbe(self.store, trial, self.distance, self.classes)
+        self.metric = GalleryProbe(self.store, trial, self.distance, self.classes, self.parts)
         self.metric.to(pl_module.device)
 
     def _collect(

@@ -35,3 +35,5 @@ class Scores(Settings):
     confusions: list[Confusion]
     missed: list[str]
     """Probe walks without a cycle, which count as misses."""
+    parts: dict[str, "Scores"] = {}
+    """Those of a fused model's branches, such as `only joint_time` and `without joint_time`."""

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from jaxtyping import Bool
 from pydantic import ConfigDict, Field
 from torch import nn
 from torch.nn.functional import normalize
@@ -99,6 +100,16 @@ class Embedder(nn.Module):
         weights = [self.blueprint.representation[name].weight for name in features]
         shares = [(weight / sum(weights)) ** 0.5 for weight in weights]
         return torch.cat([normalize(p) * s for p, s in zip(parts, shares, strict=True)], dim=1)
+
+    def parts(self) -> dict[str, Bool[np.ndarray, " feature"]]:
+        """The columns of a fused vector that each branch gives alone, and that the others give.
+
+        Branches share no weight and no loss, so these columns are a model of their own.
+        """
+        names = list(self.widths)
+        branch = np.repeat(names, list(self.widths.values()))
+        alone = {f"only {name}": branch == name for name in names if len(names) > 1}
+        return alone | {f"without {name}": branch != name for name in names if len(names) > 2}
 
     def features_of(self, records: np.ndarray, chosen: np.ndarray) -> dict[str, Features]:
         """Each branch's features for some stored cycles, outside of any training."""

@@ -45,6 +45,15 @@ class Setting:
         values = [run.validation.get(CHOSEN_BY) for run in self.runs]
         return None if None in values else float(np.mean(np.array(values)))
 
+    def parts(self) -> list["Setting"]:
+        """The parts of a fused model that every run has scored, each as a setting of its own."""
+        runs = list(zip(self.runs, self.scores, strict=True))
+        return [
+            Setting(name, [run.model_copy(update={"scores": s.parts[name]}) for run, s in runs])
+            for name in self.scores[0].parts
+            if all(name in scores.parts for scores in self.scores)
+        ]
+
     def metric(self, key: str) -> list[float]:
         """One value for each seed, with its folds pooled by their numbers of probes."""
         _, unit, *rest = key.split("/")

@@ -28,6 +28,7 @@ def write_report(runs: Mapping[Path, RunRecord], folder: Path) -> list[Table]:
             tables.summary(settings),
             *tables.comparison(settings),
             *tables.covariates(settings),
+            *tables.branches(settings),
         ]
     leading += tables.failures(runs)
     names = dict.fromkeys(setting.first.config["data.name"] for setting in settings)

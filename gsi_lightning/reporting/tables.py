@@ -66,13 +66,7 @@ def comparison(settings: list[Setting]) -> Iterator[Table]:
     for setting in settings:
         row = [setting.name, percent([] if setting.validation is None else [setting.validation])]
         for unit in UNITS:
-            if setting is reference or not (bounds := setting.difference(reference, unit)):
-                row += ["", "reference" if setting is reference else "other subjects"]
-                continue
-            own, other = (np.mean(each.metric(f"rank1/{unit}")) for each in (setting, reference))
-            low, high = np.multiply(bounds, 100)
-            verdict = "better" if low > 0 else "worse" if high < 0 else "within the noise"
-            row += [f"{100 * (own - other):+.1f}", f"{verdict} ({low:+.1f} to {high:+.1f})"]
+            row += _against(reference, setting, unit)
         rows.append(row)
     header = ["Setting", "Validation", "Per walk", "Walks, 95%", "Per cycle", "Cycles, 95%"]
     note = f"Best on validation, by Rank-1 per cycle: {reference.name}."
@@ -80,6 +74,37 @@ def comparison(settings: list[Setting]) -> Iterator[Table]:
         note = "No setting is named best: that takes validation=true, on one dataset."
     title = f"Rank-1 on {datasets(settings)} against {reference.name}, paired by subject (points)"
     yield Table("comparison", title, header, rows, note)
+
+
+def _against(reference: Setting, setting: Setting, unit: str) -> list[str]:
+    """The difference in Rank-1, and what its interval says."""
+    if setting is reference or not (bounds := setting.difference(reference, unit)):
+        return ["", "reference" if setting is reference else "other subjects"]
+    own, other = (np.mean(each.metric(f"rank1/{unit}")) for each in (setting, reference))
+    low, high = np.multiply(bounds, 100)
+    verdict = "better" if low > 0 else "worse" if high < 0 else "within the noise"
+    return [f"{100 * (own - other):+.1f}", f"{verdict} ({low:+.1f} to {high:+.1f})"]
+
+
+def branches(settings: list[Setting]) -> Iterator[Table]:
+    for number, whole in enumerate(settings, 1):
+        if not (parts := whole.parts()):
+            continue
+        conditions = [name for name in whole.scores[0].conditions if name]
+        rows = [
+            [
+                "all" if part is whole else part.name,
+                unit,
+                percent(part.metric(f"rank1/{unit}")),
+                *_against(whole, part, unit),
+                *(percent(part.metric(f"rank1/{unit}/{name}")) for name in conditions),
+            ]
+            for unit in UNITS
+            for part in (whole, *parts)
+        ]
+        header = ["Branches", "Per", "Rank-1", "Change", "Change, 95%", *conditions]
+        title = f"{whole.name}: what each branch adds on {whole.first.title} (%)"
+        yield Table(f"branches_{number}", title, header, rows)
 
 
 def covariates(settings: list[Setting]) -> Iterator[Table]:
