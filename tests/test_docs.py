@@ -1,0 +1,102 @@
+"""The manual's commands, examples and links, taken from its own pages."""
+
+import os
+import re
+import shlex
+import shutil
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from gsi_lightning.cli import composing
+from gsi_lightning.cli.usage import COMMANDS
+from gsi_lightning.skeleton.topology import JOINTS, LAYOUTS
+from tests.helpers import CHECKOUT, GSI, QUICK, QUIET, as_table, gsi, skeleton
+
+PAGES = [CHECKOUT / "README.md", *sorted(CHECKOUT.glob("docs/*.md"))]
+NAMES = ["ann", "ben", *(f"person{number}" for number in range(8))]
+
+
+def blocks(page, language):
+    text = (CHECKOUT / page).read_text().replace(".mp4", ".csv")  # Skeletons are much quicker.
+    return re.findall(rf"^```{language}\n(.*?)^```", text, re.MULTILINE | re.DOTALL)
+
+
+def commands(page):
+    lines = "".join(blocks(page, "sh")).replace("\\\n", "").splitlines()
+    return [shlex.split(line, comments=True)[1:] for line in lines if line.startswith("gsi ")]
+
+
+def write_walk(path, subject, take):
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    Path(path).write_text(as_table(skeleton(subject, take)))
+
+
+def test_the_tutorial_and_then_the_api_examples_run():
+    for subject, name in enumerate(NAMES):
+        for take in (1, 2):
+            write_walk(f"walks/{name}/{take}.csv", subject, take)
+    write_walk("new/visitor.csv", 0, 3)
+    order = [JOINTS.index(name) if name in JOINTS else 0 for name in LAYOUTS["kinect25"]]
+    np.save("kinect.npy", 1000 * skeleton(0, 1)[:, order])
+
+    for words in commands("docs/tutorial.md"):
+        assert gsi(*words, *(QUICK + QUIET if words[0] == "train" else [])) == 0, words
+    assert Path("why", "001_visitor-csv.png").exists()
+    made = {}
+    exec("".join(blocks("docs/api.md", "python")), made)
+    assert made["result"].ranking[0].person == "ann"
+    assert made["same"].cycles()["joints"] == pytest.approx(made["cycles"]["joints"], abs=1e-3)
+    assert made["gallery"].people() == {"ann": 2}
+
+
+def test_a_dataset_a_representation_and_a_backbone_take_two_files_each(tmp_path):
+    page = "docs/development.md"
+    for folder in ("gsi_lightning", "conf"):
+        shutil.copytree(CHECKOUT / folder, folder)
+    for block in blocks(page, "python") + blocks(page, "yaml"):
+        Path(block.splitlines()[0].removeprefix("# ")).write_text(block)
+    for subject, name in enumerate(NAMES):
+        for take in (1, 2):
+            write_walk(f"lab/{name}_{take}.csv", subject, take)
+    (words,) = commands(page)
+    output = subprocess.check_output(
+        [*GSI, *words, *QUICK, *QUIET, "rasterizer=torch"],
+        env=os.environ | {"PYTHONPATH": str(tmp_path)},
+        text=True,
+    )
+    assert "Scores on lab" in output
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if page.stem != "development"], ids=lambda page: page.name
+)
+def test_every_key_and_option_in_a_command_exists(page):
+    for command, *words in commands(page):
+        assert command in COMMANDS
+        if command in ("train", "evaluate", "prepare"):
+            one_job = [
+                re.sub(r"=range\(.*", "=0", word if "[" in word else word.split(",")[0])
+                for word in words
+                if "=" in word
+            ]
+            search = f"hydra.searchpath=['file://{CHECKOUT}']"
+            assert composing.compose(command, [search, *one_job])
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for file, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / file if file else page
+        assert target.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text().lower(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings]
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_every_command_has_help(command, capsys):
+    assert gsi(command, "--help") == 0
+    assert f"gsi {command}" in capsys.readouterr().out
