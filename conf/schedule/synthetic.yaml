@@ -1,4 +1,4 @@
 # @package _global_
-# The first run should be quick.
+# The first run should take three minutes at most, on an old laptop too.
 trainer:
-  max_epochs: 3
+  max_epochs: 1

@@ -48,8 +48,7 @@ def clean(
 ) -> list[Segment]:
     """Cut a walk, with NaN for what is missing, into segments without NaN."""
     joints, hidden = _without_strays(joints), hidden.copy()
-    for joint in np.flatnonzero(np.isnan(joints[..., 0]).any(axis=0)).tolist():
-        _bridge(time, joints[:, joint])
+    _bridge(time, joints)
     # A lost arm need not cost the walk: folded onto its parent, a joint draws nothing.
     for joint in ELBOWS + WRISTS:
         lost = np.isnan(joints[:, joint, 0])
@@ -71,14 +70,17 @@ def _without_strays(joints: Float[np.ndarray, "frame 17 axis"]) -> np.ndarray:
     return joints
 
 
-def _bridge(time: Float[np.ndarray, " frame"], track: Float[np.ndarray, "frame axis"]) -> None:
-    missing = np.isnan(track[:, 0])
-    known_time, known = time[~missing], track[~missing]
-    if len(known) < 2:
+def _bridge(time: Float[np.ndarray, " frame"], joints: Float[np.ndarray, "frame 17 axis"]) -> None:
+    """Interpolate, in place, each missing joint whose known neighbours are close in time."""
+    if not (missing := np.isnan(joints[..., 0])).any():
         return
-    gaps = np.flatnonzero(missing)
-    bounds = np.concatenate([[-np.inf], known_time, [np.inf]])
-    after = np.searchsorted(bounds, time[gaps])
-    gaps = gaps[bounds[after] - bounds[after - 1] <= LONGEST_BRIDGE]
-    for axis in range(track.shape[1]):
-        track[gaps, axis] = np.interp(time[gaps], known_time, known[:, axis])
+    index = np.arange(len(time))[:, None]
+    before = np.maximum.accumulate(np.where(missing, -1, index))[missing]
+    after = np.minimum.accumulate(np.where(missing, len(time), index)[::-1])[::-1][missing]
+    bounds = np.concatenate([time, [np.inf, -np.inf]])  # for neighbours past either end
+    gap = bounds[after] - bounds[before]
+    frame, joint, before, after, gap = (
+        values[gap <= LONGEST_BRIDGE] for values in (*missing.nonzero(), before, after, gap)
+    )
+    weight = ((time[frame] - time[before]) / gap.clip(min=1e-9))[:, None]
+    joints[frame, joint] = (1 - weight) * joints[before, joint] + weight * joints[after, joint]
