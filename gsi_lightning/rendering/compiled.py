@@ -9,10 +9,13 @@ from numba import njit
 from numpy import float32, int32, uint32
 
 LANES = 32
-ALL_BITS = uint32(0xFFFFFFFF)
+ALL_BITS, LOW_BITS = uint32(0xFFFFFFFF), uint32(0x01010101)
 ZERO, ONE, NOWHERE = float32(0), float32(1), float32(-1e9)
 X, Y, DX, DY, SLOPE, SHIFT, LEVEL = range(7)
 Points = Float[np.ndarray, "image frame capsule 2"]
+Track = Float[np.ndarray, "frame 2"]
+Lanes = Float[np.ndarray, "7 lane"]
+Box = tuple[float32, float32, float32, float32]
 inlined = njit(inline="always", error_model="numpy")
 
 
@@ -23,7 +26,9 @@ def draw(
     radius: float32,
     discs: bool,
     images: Float[np.ndarray, "image height width"],
+    summed: int,
 ) -> None:
+    """`summed` is `LANES`. As a constant it would get sums unrolled instead of vectorised."""
     count, frames, capsules = start.shape[:3]
     height, width = images.shape[1:]
     words = (width + 31) // 32
@@ -36,16 +41,23 @@ def draw(
     for image in range(count):
         for frame in range(0, frames, LANES):
             for capsule in range(capsules):
-                left, top, right, bottom = _load(start, end, image, frame, capsule, radius, lanes)
-                first_word, last_word = _within(left / 32, words), _within(right / 32 + 1, words)
-                for row in range(_within(top, height), _within(bottom + 1, height)):
+                some = start[image, frame : frame + LANES, capsule]
+                if discs:
+                    left, top, right, bottom = _load_discs(some, lanes)
+                else:
+                    ends = end[image, frame : frame + LANES, capsule]
+                    left, top, right, bottom = _load_capsules(some, ends, radius, lanes)
+                first_word = _within((left - radius) / 32, words)
+                last_word = _within((right + radius + ONE) / 32 + 1, words)
+                first_row = _within(top - radius + 0.99, height)  # up, with room for rounding
+                for row in range(first_row, _within(bottom + radius + 1, height)):
                     if discs:
                         _disc_edges(lanes, float32(row), radius, float32(width), edges)
                     else:
                         _capsule_edges(lanes, float32(row), radius, float32(width), edges)
                     for word in range(first_word, last_word):
                         _fill(masks, uint32(row), uint32(word), edges)
-            _count_and_clear(masks, counts)
+            _count_and_clear(masks, counts, summed)
         for row in range(height):
             for column in range(width):
                 images[image, row, column] = float32(int32(pixels[row, column])) * share
@@ -58,25 +70,30 @@ def _within(place: float32, size: int) -> int:
 
 
 @inlined
-def _load(
-    start: Points,
-    end: Points,
-    image: int,
-    frame: int,
-    capsule: int,
-    radius: float32,
-    lanes: Float[np.ndarray, "7 lane"],
-) -> tuple[float32, float32, float32, float32]:
-    """Put one capsule of 32 frames into `lanes`, top end first. Returns the box that they reach."""
+def _load_discs(centres: Track, lanes: Lanes) -> Box:
+    """Put one disc of 32 frames into `lanes`. Returns the box around their centres."""
+    left = top = -NOWHERE
+    right = bottom = NOWHERE
+    for lane in range(LANES):
+        lanes[Y, lane] = NOWHERE
+    for lane in range(len(centres)):
+        x, y = centres[lane, 0], centres[lane, 1]
+        if np.isfinite(x + y):
+            lanes[X, lane], lanes[Y, lane] = x, y
+            left, top, right, bottom = min(left, x), min(top, y), max(right, x), max(bottom, y)
+    return left, top, right, bottom
+
+
+@inlined
+def _load_capsules(start: Track, end: Track, radius: float32, lanes: Lanes) -> Box:
+    """Like `_load_discs`, with each capsule's top end first."""
     left = top = -NOWHERE
     right = bottom = NOWHERE
     for lane in range(LANES):
         lanes[X, lane] = lanes[DX, lane] = lanes[DY, lane] = ZERO
         lanes[Y, lane] = NOWHERE
-    for lane in range(min(LANES, start.shape[1] - frame)):
-        at = uint32(frame + lane)
-        x0, y0 = start[image, at, capsule, 0], start[image, at, capsule, 1]
-        x1, y1 = end[image, at, capsule, 0], end[image, at, capsule, 1]
+    for lane in range(len(start)):
+        x0, y0, x1, y1 = start[lane, 0], start[lane, 1], end[lane, 0], end[lane, 1]
         if y1 < y0 or (y1 == y0 and x1 < x0):
             x0, y0, x1, y1 = x1, y1, x0, y0
         if np.isfinite(x0 + y0 + x1 + y1):
@@ -89,7 +106,7 @@ def _load(
         lanes[LEVEL, lane] = ONE if dy == ZERO else ZERO
         lanes[SLOPE, lane] = ZERO if dy == ZERO else ONE / dy
         lanes[SHIFT, lane] = radius * dx / max(np.sqrt(dx * dx + dy * dy), float32(1e-20))
-    return left - radius, top - radius, right + radius + ONE, bottom + radius
+    return left, top, right, bottom
 
 
 @inlined
@@ -109,7 +126,7 @@ def _clamp(value: float32, most: float32) -> float32:
 
 @inlined
 def _disc_edges(
-    lanes: np.ndarray, row: float32, radius: float32, width: float32, edges: np.ndarray
+    lanes: Lanes, row: float32, radius: float32, width: float32, edges: np.ndarray
 ) -> None:
     for lane in range(LANES):
         down = row - lanes[Y, lane]
@@ -120,7 +137,7 @@ def _disc_edges(
 
 @inlined
 def _capsule_edges(
-    lanes: np.ndarray, row: float32, radius: float32, width: float32, edges: np.ndarray
+    lanes: Lanes, row: float32, radius: float32, width: float32, edges: np.ndarray
 ) -> None:
     for lane in range(LANES):
         x, dx, dy = lanes[X, lane], lanes[DX, lane], lanes[DY, lane]
@@ -159,19 +176,22 @@ def _bits_from(bit: int32) -> uint32:
 
 @inlined
 def _count_and_clear(
-    masks: UInt32[np.ndarray, "row word lane"], counts: UInt32[np.ndarray, "row word bit"]
+    masks: UInt32[np.ndarray, "row word lane"],
+    counts: UInt32[np.ndarray, "row word bit"],
+    summed: int,
 ) -> None:
     for row in range(masks.shape[0]):
         for word in range(masks.shape[1]):
             used = uint32(0)
-            for lane in range(LANES):
+            for lane in range(summed):
                 used = uint32(used | masks[row, word, lane])
             if not used:
                 continue
-            for bit in range(32):
-                total, flag = counts[row, word, bit], uint32(1 << bit)
-                for lane in range(LANES):
-                    total = uint32(total + (uint32(masks[row, word, lane] & flag) != 0))
-                counts[row, word, bit] = total
+            for bit in range(8):  # One sum counts four pixels, one in each of its bytes.
+                total = uint32(0)
+                for lane in range(summed):
+                    total = uint32(total + (uint32(masks[row, word, lane] >> bit) & LOW_BITS))
+                for byte in range(4):
+                    counts[row, word, 8 * byte + bit] += uint32(total >> 8 * byte) & 255
             for lane in range(LANES):
                 masks[row, word, lane] = 0

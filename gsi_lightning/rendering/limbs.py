@@ -33,5 +33,5 @@ class LimbTemplates(Drawn):
             points.unflatten(3, (len(GROUPS), -1)).unflatten(1, (self.phases, -1)).movedim(2, 4)
         )
         images = Rasterizer(*self.canvas, rasterizer)(points, radius=self.radius)
-        # The root lifts the faint trails of fast joints.
-        return images.flatten(1, 3).sqrt_()
+        # The root lifts the faint trails of fast joints. On a CPU, `sqrt` is slow for zeros.
+        return images.flatten(1, 3).rsqrt_().reciprocal_()

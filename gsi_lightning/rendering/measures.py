@@ -11,7 +11,9 @@ from gsi_lightning.rendering.representation import Cycles, Representation, Templ
 from gsi_lightning.skeleton import topology as body
 from gsi_lightning.skeleton.tensors import directions_and_lengths, select
 
-PAIRS = [(first, second) for first in range(len(body.JOINTS)) for second in range(first)]
+_FIRST, _SECOND = torch.eye(17)[torch.tril_indices(17, 17, -1)]
+PAIRS = (_FIRST - _SECOND).T
+"""(joint, pair), with 1 and -1 for the two joints of each pair."""
 HARMONICS = 2
 
 
@@ -32,8 +34,9 @@ class GaitStatistics(Representation):
 
     def __call__(self, cycles: Cycles, rasterizer: Form = "auto") -> Templates:
         joints = cycles["joints"]
-        first, second = (select(joints, ends) for ends in zip(*PAIRS, strict=True))
-        parts = joints, *directions_and_lengths(joints), (first - second).norm(dim=-1)
+        # As one product, which is several times faster than picking out the pairs.
+        apart = joints.movedim(-1, 0).contiguous() @ PAIRS.to(joints.device, non_blocking=True)
+        parts = joints, *directions_and_lengths(joints), apart.square_().sum(dim=0).sqrt_()
         series = torch.cat([part.flatten(2) for part in parts], dim=2)
         mean = series.mean(dim=1)
         spread = (series - mean[:, None]).square().mean(dim=1).sqrt()

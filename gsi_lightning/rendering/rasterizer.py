@@ -44,12 +44,12 @@ class Rasterizer(nn.Module):
         return images.view(*batch, self.height, self.width)
 
     def _compiled(self, start: Tensor, end: Tensor | None, radius: float) -> Tensor:
-        from gsi_lightning.rendering.compiled import draw
+        from gsi_lightning.rendering.compiled import LANES, draw
 
         images = torch.empty(len(start), self.height, self.width, dtype=torch.float32)
         first = start.cpu().contiguous().numpy()
         second = first if end is None else end.cpu().contiguous().numpy()
-        draw(first, second, np.float32(radius), end is None, images.numpy())
+        draw(first, second, np.float32(radius), end is None, images.numpy(), LANES)
         return images.to(start.device)
 
     def _vectorised(self, start: Tensor, end: Tensor | None, radius: float) -> Tensor:

@@ -72,8 +72,8 @@ def read_table(path: Path) -> Table:
     if (best := decoded.best()) is None:
         raise InputError("it is not text; save it as CSV in UTF-8")
     text = str(best).lstrip("\ufeff\r\n")
-    if "\r" in text:
-        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    if "\n" not in text:  # As Excel for Mac saves it.
+        text = text.replace("\r", "\n")
     sample = [
         line for line in text[:200_000].split("\n", 4 * SAMPLE_LINES)[:-1] or [text] if line.strip()
     ]
