@@ -53,6 +53,10 @@ TABLES = {
     "seconds": with_clock("time", 1 / 30).encode(),
     "milliseconds": with_clock("Timestamp (ms)", 1000 / 30).encode(),
     "joint rows": joint_rows(["frame,joint,x,y,z"], "{},{},{},{},{}").encode(),
+    "old mac": CLEAN.replace("\n", "\r").encode(),
+    "units": joint_rows(["frame,joint,x,y,z", ",,m,m,m"], "{},{},{},{},{}").encode(),
+    "minus sign": joint_rows([], "{},{},{:.4f},{:.4f},{:.4f}").replace("-", "\u2212").encode(),
+    "two spellings": joint_rows([], "{1};{2};{3};{4}").replace("head", "Head.", 1).encode(),
     "joint rows without a header": joint_rows([], "{1};{2};{3};{4}").encode(),
 }
 

@@ -121,7 +121,7 @@ def group(runs: Mapping[Path, RunRecord]) -> list[Setting]:
     ]
     names = [
         " ".join(f"{key}={run.overrides[key]}" for key in keys if key in run.overrides)
-        or str(run.config["representation"])
+        or _model_name(run)
         for _, run in firsts
     ]
     settings = [
@@ -129,6 +129,13 @@ def group(runs: Mapping[Path, RunRecord]) -> list[Setting]:
         for name, (folder, _), members in zip(names, firsts, groups.values(), strict=True)
     ]
     return natsorted(settings, key=lambda setting: setting.name)
+
+
+def _model_name(run: RunRecord) -> str:
+    """An experiment's name is shorter than the list of the branches that it fuses."""
+    branches = str(run.config["representation"])
+    fused = "+" in branches and "representation" not in run.overrides
+    return run.overrides.get("experiment", branches) if fused else branches
 
 
 def best(settings: list[Setting]) -> Setting | None:

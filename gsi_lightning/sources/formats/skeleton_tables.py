@@ -19,6 +19,7 @@ _COLUMN_NAMES = (
     re.compile(rf"(?P<joint>.+?)_?(?P<value>{_VALUE})"),
 )
 _TIME = re.compile(r"t|seconds|(time|timestamp)(_\w+)?")
+_UNIT = re.compile(r"[(\[]?(-|[cm]?m|px|pixels?|met(er|re)s?)[)\]]?", re.IGNORECASE)
 _FRAME = re.compile(r"frame(_?(id|no|nr|num|number|idx|index))?")
 _JOINT = re.compile(r"(joint|landmark|keypoint|body_?part|name)(_?(name|id|idx|index|type))?")
 
@@ -35,7 +36,8 @@ class TableReader(Reader):
             header = [_plain(cell) for cell in row]
             if (joints := joint_columns(header)) and at + 1 < len(head):
                 read = self._joint_rows if "" in joints else self._frame_rows
-                return [read(table.below(at), header, joints)]
+                units = at + 2 < len(head) and _are_units(head[at + 1])
+                return [read(table.below(at + units), header, joints)]
         raise InputError("it holds no coordinates; see docs/data.md for the layouts of tables")
 
     def _frame_rows(
@@ -156,6 +158,10 @@ def _whole_rows(table: Table, last_column: int) -> tuple[Table, str]:
 def _plain(cell: str) -> str:
     """`Left Knee X (mm)` becomes `left_knee_x`."""
     return re.sub(r"[\W_]+", "_", re.sub(r"[(\[].*", "", cell.lower())).strip("_")
+
+
+def _are_units(row: list[str]) -> bool:
+    return not any(map(is_number, row)) and any(map(_UNIT.fullmatch, row))
 
 
 def _find(pattern: re.Pattern[str], header: list[str]) -> int | None:

@@ -34,10 +34,13 @@ class Table:
         return [[(cell or "").strip() for cell in row] for row in self.cells[:SAMPLE_LINES].rows()]
 
     def categories(self, column: int) -> tuple[list[str], Int[np.ndarray, " row"]]:
-        """A column's values in the order in which they first come, and each row's among them."""
+        """A column's values in the order in which they first come, and each row's among them.
+
+        Values that differ only in letter case or punctuation are one.
+        """
         cells = self.cells.to_series(column)
         spellings = cells.unique(maintain_order=True).to_list()
-        names = [(spelling or "").strip() for spelling in spellings]
+        names = [re.sub(r"[\W_]", "", spelling or "").lower() for spelling in spellings]
         number = {name: at for at, name in enumerate(dict.fromkeys(names))}
         if None in spellings:
             raise InputError(f"column {column + 1} has an empty cell; fill it in")
@@ -69,8 +72,10 @@ def is_number(cell: str) -> bool:
 def read_table(path: Path) -> Table:
     check_limit(path.stat().st_size, MOST_BYTES, "bytes")
     decoded = from_bytes(path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1)
-    if (best := decoded.best()) is None:
+    if not decoded:
         raise InputError("it is not text; save it as CSV in UTF-8")
+    # Valid UTF-8 is never meant as anything else, however few of its characters show that.
+    best = max(decoded, key=lambda match: "utf_8" in match.could_be_from_charset)
     text = str(best).lstrip("\ufeff\r\n")
     if "\n" not in text:  # As Excel for Mac saves it.
         text = text.replace("\r", "\n")
