@@ -172,3 +172,10 @@ def test_quick_commands_import_nothing_slow(module, absent):
     assert absent.isdisjoint(
         subprocess.check_output([sys.executable, "-c", code], text=True).split()
     )
+
+
+def test_embedding_a_walk_imports_no_compiler_of_torch(plus_run, people):
+    code = "import sys, gsi_lightning as g; g.load_model(sys.argv[1]).embed(sys.argv[2])"
+    command = [sys.executable, "-c", f"{code}; print(*sys.modules)"]
+    modules = subprocess.check_output([*command, plus_run, people / "p0" / "w0.csv"], text=True)
+    assert {"torch._dynamo", "sympy"}.isdisjoint(modules.split())

@@ -36,7 +36,8 @@ class Whitener(nn.Module):
         self.settings = settings
         self.register_buffer("mean", torch.zeros(features))
         self.register_buffer("scale", torch.ones(features))
-        self.register_buffer("matrix", torch.eye(features))
+        # On the meta device, `eye` would take a second to import torch's compiler.
+        self.register_buffer("matrix", torch.eye(features, device="cpu"))
 
     def forward(self, features: Features) -> Features:
         return self._centred(features) @ self.matrix
