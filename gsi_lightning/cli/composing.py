@@ -51,12 +51,23 @@ def launch(name: str, task: Callable[[DictConfig], None], words: Sequence[str]) 
         words.insert(0, f"hydra.searchpath=[{_literal(f'file://{ROOT}')}]")  # for sweep/
     _register_resolvers(overrides)
     SweepWatcher.folder = None
+    refusals: list[Exception] = []
+
+    def quietly(config: DictConfig) -> None:
+        """Hydra would print a line of its own above the message."""
+        try:
+            task(config)
+        except (InputError, OSError) as error:
+            refusals.append(error)
+
     with (
         _short_errors(name),
         mock.patch.object(sys, "argv", ["gsi", *words]),
         mock.patch.dict(os.environ, HYDRA_FULL_ERROR="1"),
     ):
-        hydra.main(str(ROOT / "conf"), name, version_base="1.3")(task)()
+        hydra.main(str(ROOT / "conf"), name, version_base="1.3")(task if sweeping else quietly)()
+    if refusals:
+        raise refusals[0]
     return SweepWatcher.folder
 
 
