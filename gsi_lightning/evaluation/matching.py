@@ -23,7 +23,9 @@ def walk_vectors(
     index = torch.from_numpy(owner)
     total = cycles.new_zeros(walks, cycles.shape[1])
     if distance == "cosine":
-        return normalize(total.index_add_(0, index, normalize(cycles)))
+        for some, owners in zip(cycles.split(4096), index.split(4096), strict=True):
+            total.index_add_(0, owners, normalize(some))
+        return normalize(total, out=total)
     return (
         total.index_add_(0, index, cycles) / index.bincount(minlength=walks).clamp(min=1)[:, None]
     )

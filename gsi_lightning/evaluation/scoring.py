@@ -34,9 +34,7 @@ def score(
     distance: Distance = "cosine",
 ) -> Scores:
     """Score the embeddings of cycles. `owner` and `trial` hold indices into `labels`."""
-    if distance == "cosine":
-        cycles = normalize(cycles)
-    else:
+    if distance == "euclidean":
         cycles = cycles - cycles.mean(dim=0)
         cycles /= cycles.norm(dim=1).max().clamp(min=1e-30)
     walks = walk_vectors(cycles, owner, len(labels), distance)
@@ -46,7 +44,10 @@ def score(
     found, lost = trial.probe[usable[trial.probe]], trial.probe[~usable[trial.probe]]
     probing = np.flatnonzero(np.isin(owner, trial.probe)).tolist()
     by_walk = grid.search(walks[found], found, walks, distance)
-    by_cycle = grid.search(cycles[probing], owner[probing], walks, distance)
+    probes = cycles[probing]
+    if distance == "cosine":
+        normalize(probes, out=probes)
+    by_cycle = grid.search(probes, owner[probing], walks, distance)
     walk_metrics, walk_detail = _summarise("walk", grid, by_walk, np.concatenate([found, lost]))
     cycle_metrics, cycle_detail = _summarise("cycle", grid, by_cycle, owner[probing])
     return Scores(
