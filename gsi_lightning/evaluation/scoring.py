@@ -37,17 +37,20 @@ def score(
     if distance == "euclidean":
         cycles = cycles - cycles.mean(dim=0)
         cycles /= cycles.norm(dim=1).max().clamp(min=1e-30)
-    walks = walk_vectors(cycles, owner, len(labels), distance)
     usable = np.bincount(owner, minlength=len(labels)) > 0
+    row = usable.cumsum() - 1  # Most labels may be of training walks, which get no vector.
+    walks = walk_vectors(cycles, row[owner], usable.sum(), distance)
     grid = _Grid.of(labels, trial.gallery[usable[trial.gallery]], trial.probe)
+    galleries = [walks[row[enrolled]] for enrolled in grid.galleries]
 
     found, lost = trial.probe[usable[trial.probe]], trial.probe[~usable[trial.probe]]
     probing = np.flatnonzero(np.isin(owner, trial.probe)).tolist()
-    by_walk = grid.search(walks[found], found, walks, distance)
+    by_walk = grid.search(walks[row[found]], found, galleries, distance)
+    del walks
     probes = cycles[probing]
     if distance == "cosine":
         normalize(probes, out=probes)
-    by_cycle = grid.search(probes, owner[probing], walks, distance)
+    by_cycle = grid.search(probes, owner[probing], galleries, distance)
     walk_metrics, walk_detail = _summarise("walk", grid, by_walk, np.concatenate([found, lost]))
     cycle_metrics, cycle_detail = _summarise("cycle", grid, by_cycle, owner[probing])
     return Scores(
@@ -105,19 +108,21 @@ class _Grid:
         return self.crossing if len(self.gallery_views) > 1 else np.ones_like(self.crossing)
 
     def search(
-        self, probes: Vectors, owner: np.ndarray, walks: Vectors, distance: Distance
+        self, probes: Vectors, owner: np.ndarray, galleries: list[Vectors], distance: Distance
     ) -> list[Matches]:
         """Match the probes with each view's gallery on its own."""
         return [
             match(
                 probes,
                 self.subject[owner],
-                walks[enrolled],
+                gallery,
                 self.subject[enrolled],
                 distance,
                 counted[self.view[owner]],
             )
-            for enrolled, counted in zip(self.galleries, self.headline, strict=True)
+            for gallery, enrolled, counted in zip(
+                galleries, self.galleries, self.headline, strict=True
+            )
         ]
 
 
