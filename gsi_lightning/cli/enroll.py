@@ -41,7 +41,7 @@ def _enroll(options: Options) -> None:
     signed, errors = sign_files(gallery.model, list(people), options)
     if signed:
         added = gallery.enroll_all((people[path], signature) for path, signature in signed)
-        print(f"Enrolled {added} new walks; {options.gallery} holds {len(gallery.people())} people")
+        print(f"New walks: {added}. People in {options.gallery}: {len(gallery.people())}.")
     fail_for(errors)
 
 
