@@ -1,5 +1,6 @@
 """The CASIA-B files that hold many walks: a subject's archive, and GaitGraph's table."""
 
+import io
 import re
 import tarfile
 import zlib
@@ -13,7 +14,14 @@ import polars as pl
 from gsi_lightning.errors import InputError
 from gsi_lightning.sources.formats.conventions import Conventions
 from gsi_lightning.sources.formats.images import is_image, numbered_frames, read_frame
-from gsi_lightning.sources.recording import MOST_BYTES, MOST_FRAMES, Reader, Recording, check_limit
+from gsi_lightning.sources.recording import (
+    MOST_BYTES,
+    MOST_FRAMES,
+    MOST_PIXELS,
+    Reader,
+    Recording,
+    check_limit,
+)
 
 FPS = 25
 WALK_NAME = r"\d{3}-(?:nm|bg|cl)-\d\d-\d{3}"
@@ -37,9 +45,11 @@ class ArchiveReader(Reader):
                     check_limit(count, MOST_FRAMES, "members")
                     name = PurePosixPath(member.name)
                     match = FRAME_NAME.fullmatch(name.name)
-                    if match and member.isfile() and is_image(name.name):
-                        file = archive.extractfile(member)
-                        walks[match[1].lower()][name.stem] = read_frame(file) if file else None
+                    wanted = member.isfile() and is_image(name.name)
+                    if match and wanted and (file := archive.extractfile(member)):
+                        # Pillow asks for a file number, which a member does not have.
+                        image = io.BytesIO(file.read(min(member.size, 4 * MOST_PIXELS)))
+                        walks[match[1].lower()][name.stem] = read_frame(image)
         except (tarfile.TarError, EOFError, zlib.error) as error:
             raise InputError("it is cut off or not a tar archive; copy it again") from error
         if not walks:
