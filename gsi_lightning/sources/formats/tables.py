@@ -77,8 +77,8 @@ def read_table(path: Path) -> Table:
     # Valid UTF-8 is never meant as anything else, however few of its characters show that.
     best = max(decoded, key=lambda match: "utf_8" in match.could_be_from_charset)
     text = str(best).lstrip("\ufeff\r\n")
-    if "\n" not in text:  # As Excel for Mac saves it.
-        text = text.replace("\r", "\n")
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
     sample = [
         line for line in text[:200_000].split("\n", 4 * SAMPLE_LINES)[:-1] or [text] if line.strip()
     ]
