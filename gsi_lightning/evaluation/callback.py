@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 import torch
-from jaxtyping import Bool, Float, Int
+from jaxtyping import Float, Int
 from pytorch_lightning import Callback, LightningModule, Trainer
 from torch import Tensor
 from torchmetrics import Metric
@@ -16,9 +16,7 @@ from gsi_lightning.data.store import Store
 from gsi_lightning.evaluation.matching import Distance, walk_vectors
 from gsi_lightning.evaluation.scores import UNITS, Scores
 from gsi_lightning.evaluation.scoring import score
-
-Parts = dict[str, Bool[np.ndarray, " feature"]]
-"""Columns of the embeddings that are also scored on their own."""
+from gsi_lightning.models.embedder import Parts
 
 
 class GalleryProbe(Metric):

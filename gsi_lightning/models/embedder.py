@@ -20,6 +20,9 @@ from gsi_lightning.rendering.representation import Cycles, Representation, Templ
 from gsi_lightning.settings import Settings, build
 from gsi_lightning.skeleton.alignment import Heading
 
+Parts = dict[str, Bool[np.ndarray, " feature"]]
+"""Columns of the embeddings that are also scored on their own."""
+
 
 class Branch(Settings):
     """Its other keys describe the representation."""
@@ -101,7 +104,7 @@ class Embedder(nn.Module):
         shares = [(weight / sum(weights)) ** 0.5 for weight in weights]
         return torch.cat([normalize(p) * s for p, s in zip(parts, shares, strict=True)], dim=1)
 
-    def parts(self) -> dict[str, Bool[np.ndarray, " feature"]]:
+    def parts(self) -> Parts:
         """The columns of a fused vector that each branch gives alone, and that the others give.
 
         Branches share no weight and no loss, so these columns are a model of their own.

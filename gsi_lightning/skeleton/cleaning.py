@@ -79,8 +79,8 @@ def _bridge(time: Float[np.ndarray, " frame"], joints: Float[np.ndarray, "frame 
     after = np.minimum.accumulate(np.where(missing, len(time), index)[::-1])[::-1][missing]
     bounds = np.concatenate([time, [np.inf, -np.inf]])  # for neighbours past either end
     gap = bounds[after] - bounds[before]
-    frame, joint, before, after, gap = (
-        values[gap <= LONGEST_BRIDGE] for values in (*missing.nonzero(), before, after, gap)
-    )
-    weight = ((time[frame] - time[before]) / gap.clip(min=1e-9))[:, None]
+    short = gap <= LONGEST_BRIDGE
+    frame, joint = np.argwhere(missing)[short].T
+    before, after = before[short], after[short]
+    weight = ((time[frame] - time[before]) / gap[short].clip(min=1e-9))[:, None]
     joints[frame, joint] = (1 - weight) * joints[before, joint] + weight * joints[after, joint]

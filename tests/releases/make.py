@@ -4,11 +4,11 @@ import contextlib
 import shutil
 import sys
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 from gsi_lightning import Gallery, load_model, read_walk
 from gsi_lightning.data.cache import write_entry
-from gsi_lightning.sources.recording import Recording
 from gsi_lightning.sources.synthetic import camera
 from tests.helpers import QUICK, QUIET, SMALL_DATA, as_table, run, skeleton, stroll
 
@@ -29,7 +29,7 @@ if __name__ == "__main__":
         Path("walk.csv").write_text(as_table(skeleton(strides=1.6)))
         walk = read_walk("walk.csv")
         masks = camera.film(stroll(strides=1.6), 90, False, False)
-        walk = type(walk)(walk.name, Recording(**vars(walk.recording) | {"silhouettes": masks}))
+        walk = replace(walk, recording=replace(walk.recording, silhouettes=masks))
         write_entry(release / "cache_entry.npz", "fingerprint", [walk.recording])
         for name, words in MODELS.items():
             run(
