@@ -48,10 +48,10 @@ class Inputs:
             archive.extractall(self.scratch / "kgbd", filter="data")
         return self.scratch / "kgbd"
 
-    def config(self, *words: str) -> TrainConfig:
+    def config(self, *args: str) -> TrainConfig:
         data = [] if self.origin == "SYNTHETIC" else ["data=kgbd", f"data.root={self.kgbd}"]
-        words = (*data, f"cache_dir={self.scratch}", *words)
-        return TrainConfig(**composing.compose("train", words))
+        args = (*data, f"cache_dir={self.scratch}", *args)
+        return TrainConfig(**composing.compose("train", args))
 
     @cached_property
     def store(self) -> Store:

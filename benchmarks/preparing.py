@@ -12,13 +12,13 @@ from mediapipe.tasks.python import BaseOptions, vision
 
 from benchmarks.harness import Inputs, Result, Unavailable, race, seconds
 from gsi_lightning.cli.hardware import cores
-from gsi_lightning.data.cutting import Cutter
 from gsi_lightning.data.dataset import Dataset
+from gsi_lightning.data.extraction import CycleExtractor
 from gsi_lightning.data.preparing import prepare, process
 from gsi_lightning.data.workers import isolated_map
 from gsi_lightning.files import default_cache_dir
 from gsi_lightning.skeleton.topology import LAYOUTS
-from gsi_lightning.sources.folder import Folder
+from gsi_lightning.sources.datasets.folder import Folder
 from gsi_lightning.sources.recording import Recording
 from gsi_lightning.sources.source import Clip, Label, Request
 
@@ -33,7 +33,9 @@ def kgbd(inputs: Inputs) -> Result:
 
     def ours() -> None:
         with tempfile.TemporaryDirectory(dir=inputs.scratch) as cache:
-            prepare(dataset, Cutter(), Request(Cutter().needs, Path(cache)), cores())
+            prepare(
+                dataset, CycleExtractor(), Request(CycleExtractor().needs, Path(cache)), cores()
+            )
 
     def plain() -> None:
         for file in files:
@@ -65,16 +67,18 @@ def every_frame(bundle: Path, path: Path) -> Recording:
 def video(inputs: Inputs) -> Result:
     if not (files := sorted(inputs.data.glob("kth/*.avi"))[3::EVERY_NTH_CLIP]):
         raise Unavailable(f"{inputs.data} has no kth/")
-    cutter = Cutter()
-    (reader := Request(cutter.needs, default_cache_dir()).video_reader()).fetch()
+    extractor = CycleExtractor()
+    (reader := Request(extractor.needs, default_cache_dir()).video_reader()).fetch()
     clips = [Clip(file, reader, Label(file.stem, "")) for file in files]
     ours, plain = [], []
-    fast = seconds(lambda: ours.extend(process(Folder(), clips, cutter, inputs.scratch, cores())))
+    fast = seconds(
+        lambda: ours.extend(process(Folder(), clips, extractor, inputs.scratch, cores()))
+    )
     slow = seconds(
         lambda: plain.extend(isolated_map(partial(every_frame, reader.bundle), files, cores()))
     )
     kept = sum(cycles["disjoint"].sum() for info, cycles in ours if not info.partial)
-    found = sum(len(cut.disjoint) for cut in map(cutter.cut, plain) if not cut.partial)
+    found = sum(len(cut.disjoint) for cut in map(extractor.extract, plain) if not cut.partial)
     frames = sum(len(recording.time) for recording in plain)
     remark = (
         f"MediaPipe on every frame of {len(files)} KTH clips; {kept} cycles against its {found}"

@@ -14,7 +14,7 @@ from gsi_lightning.cli.hardware import Hardware, cores
 from gsi_lightning.cli.trainers import make_trainer
 from gsi_lightning.data.datamodule import GaitDataModule
 from gsi_lightning.data.dataset import Dataset
-from gsi_lightning.models.checkpoint import Card
+from gsi_lightning.models.checkpoint import CheckpointMetadata
 from gsi_lightning.models.module import GaitModule
 
 BATCH, STEPS = 64, 40
@@ -43,7 +43,9 @@ def geinet(inputs: Inputs) -> Result:
     split = Dataset.from_config(config.data).protocol.split(store.labels, store.usable, False)
     subjects = store.subjects_of(split.train)
     module = GaitModule(
-        Card(blueprint=config.blueprint(), kind=store.kind, data={}, subjects=subjects)
+        CheckpointMetadata(
+            blueprint=config.blueprint(), kind=store.kind, data={}, subjects=subjects
+        )
     )
     watch = Stopwatch()
     trainer = make_trainer(

@@ -78,6 +78,6 @@ def geinet_run(tmp_path_factory, people):
 @pytest.fixture(scope="session")
 def plus_run(tmp_path_factory, people):
     folder = tmp_path_factory.mktemp("plus")
-    words = ["experiment=gsi_plus", "data=folder", f"data.root={people}", "validation=true"]
-    run("train", folder, *QUICK, *QUIET, *words)
+    args = ["experiment=gsi_plus", "data=folder", f"data.root={people}", "validation=true"]
+    run("train", folder, *QUICK, *QUIET, *args)
     return folder

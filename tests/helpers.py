@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from gsi_lightning.cli.main import main
-from gsi_lightning.data.cutting import Cutter
+from gsi_lightning.data.extraction import CycleExtractor
 from gsi_lightning.skeleton.topology import JOINTS
 from gsi_lightning.sources.recording import Recording
 from gsi_lightning.sources.synthetic import camera, walker
@@ -37,7 +37,7 @@ def recording(joints, fps=30.0):
 
 
 def cycles_of(joints, fps=30.0, **options):
-    return Cutter(**options).cut(recording(joints, fps)).disjoint
+    return CycleExtractor(**options).extract(recording(joints, fps)).disjoint
 
 
 def as_table(joints, separator=",", names=JOINTS):
@@ -55,20 +55,20 @@ def write_people(root, subjects=range(6), takes=3):
     return root
 
 
-def gsi(*words):
-    return main([str(word) for word in words])
+def gsi(*args):
+    return main([str(arg) for arg in args])
 
 
-def run(command, folder, *words):
+def run(command, folder, *args):
     """Train or evaluate into `folder`, and return its metrics."""
-    assert gsi(command, *words, f"hydra.run.dir={folder}") == 0
+    assert gsi(command, *args, f"hydra.run.dir={folder}") == 0
     return json.loads((folder / "metrics.json").read_text())
 
 
-def refusal(capsys, *words):
+def refusal(capsys, *args):
     """The one line with which a command gives up."""
     capsys.readouterr()
-    assert gsi(*words) == 1
+    assert gsi(*args) == 1
     errors = capsys.readouterr().err
     assert "Traceback" not in errors
     last = errors.splitlines()[-1].rpartition("\r")[2]

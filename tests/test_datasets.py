@@ -34,13 +34,13 @@ from tests.helpers import (
 )
 
 FAST = [*QUICK, *QUIET, *SMALL_NET]
-FAST_GEI = [*(word for word in FAST if word != "size=2"), "representation=gei"]
+FAST_GEI = [*(arg for arg in FAST if arg != "size=2"), "representation=gei"]
 CASIA_WALKS = [(s, w) for s in (1, 2, 75, 76) for w in ("nm-01", "nm-05")]
 
 
-def prepared(*words):
+def prepared(*args):
     """The store, and each walk's first template."""
-    config = TrainConfig(**composing.compose("train", [*words, "workers=1"]))
+    config = TrainConfig(**composing.compose("train", [*args, "workers=1"]))
     store = open_dataset(Dataset.from_config(config.data), config, config.blueprint())
     (draw,) = config.blueprint().representations().values()
     firsts = np.unique(store.owner, return_index=True)[1]
@@ -100,12 +100,10 @@ def casia(tmp_path_factory):
 def test_each_casia_b_form_trains_and_gives_the_same_templates(
     casia, tmp_path, form, reference, tolerance
 ):
-    words = FAST if form in ("fastposegait", "gaitgraph") else FAST_GEI
-    metrics = run(
-        "train", tmp_path, "experiment=paper_casia_b", f"data.root={casia / form}", *words
-    )
+    args = FAST if form in ("fastposegait", "gaitgraph") else FAST_GEI
+    metrics = run("train", tmp_path, "experiment=paper_casia_b", f"data.root={casia / form}", *args)
     assert metrics["probes/walk"] == 2
-    shown = [word for word in words if word.startswith("representation")]
+    shown = [arg for arg in args if arg.startswith("representation")]
     own, other = (
         prepared("data=casia_b", f"data.root={casia / f}", *shown)[1] for f in (form, reference)
     )
@@ -120,14 +118,14 @@ def test_a_form_that_cannot_give_the_representation_says_what_is_needed(casia, c
 
 
 def test_gsi_plus_runs_on_2d_poses(casia, tmp_path):
-    words = ["experiment=gsi_plus", "data=casia_b", f"data.root={casia / 'gaitgraph'}"]
-    assert run("train", tmp_path, *words, *QUICK, *QUIET)["rank1/walk"] == 1
+    args = ["experiment=gsi_plus", "data=casia_b", f"data.root={casia / 'gaitgraph'}"]
+    assert run("train", tmp_path, *args, *QUICK, *QUIET)["rank1/walk"] == 1
 
 
 def test_the_gridds_stand_in_is_a_closed_set_that_stops_early(unpacked, tmp_path):
     root = unpacked("kinect2") / "gridds_layout"
-    words = ["experiment=paper_gridds", f"data.root={root}", *QUIET, *SMALL_NET]
-    metrics = run("train", tmp_path, *words, "optimizer.lr=0.01", "sampling.batch_size=16")
+    args = ["experiment=paper_gridds", f"data.root={root}", *QUIET, *SMALL_NET]
+    metrics = run("train", tmp_path, *args, "optimizer.lr=0.01", "sampling.batch_size=16")
     assert metrics["probes/walk"] == 20
     assert metrics["accuracy/cycle"] > 0.6  # Chance is 0.1.
     epochs = next(tmp_path.glob("logs/*/metrics.csv")).read_text().splitlines()[1:]
@@ -136,8 +134,8 @@ def test_the_gridds_stand_in_is_a_closed_set_that_stops_early(unpacked, tmp_path
 
 
 def test_kgbd_gives_its_protocol_and_drops_its_duplicate(unpacked, tmp_path, capsys):
-    words = ["experiment=body_size", "data=kgbd", f"data.root={unpacked('kgbd')}", *QUIET]
-    metrics = run("train", tmp_path, *words)
+    args = ["experiment=body_size", "data=kgbd", f"data.root={unpacked('kgbd')}", *QUIET]
+    metrics = run("train", tmp_path, *args)
     assert metrics["probes/walk"] == 201
     assert metrics["probes/cycle"] >= 2100
     assert metrics["rank1/cycle"] > 0.35  # Median bone lengths with LDA are known to give 0.395.
@@ -154,12 +152,12 @@ def test_kgbd_is_downloaded_once_and_only_its_walks_are_kept(tmp_path, capsys):
     with http.server.HTTPServer(("127.0.0.1", 0), handler) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         base = f"+data.url='http://127.0.0.1:{server.server_port}"
-        words = ["prepare", "data=kgbd", "cache_dir=cache"]
-        assert "data.root=PATH" in refusal(capsys, *words, f"{base}/absent.zip'")
-        assert gsi(*words, f"{base}/repository.zip'") == 0
+        args = ["prepare", "data=kgbd", "cache_dir=cache"]
+        assert "data.root=PATH" in refusal(capsys, *args, f"{base}/absent.zip'")
+        assert gsi(*args, f"{base}/repository.zip'") == 0
         server.shutdown()
     assert "Downloading KGBD" in capsys.readouterr().err
-    assert gsi(*words, f"{base}/repository.zip'") == 0
+    assert gsi(*args, f"{base}/repository.zip'") == 0
     assert [path.name for path in tmp_path.rglob("*.txt")] == ["1.txt"]
 
 
@@ -169,24 +167,24 @@ def entries():
 
 def test_a_changed_file_invalidates_only_its_own_entry_and_a_radius_none():
     root = write_people(Path("walks"), range(3))
-    words = ["data=folder", "data.root=walks", "cache_dir=cache"]
-    store, before = prepared(*words)
+    args = ["data=folder", "data.root=walks", "cache_dir=cache"]
+    store, before = prepared(*args)
     stamps, written = entries(), store.path.stat().st_mtime_ns
-    assert prepared(*words, "radius=3")[0].path.stat().st_mtime_ns == written
+    assert prepared(*args, "radius=3")[0].path.stat().st_mtime_ns == written
     (root / "p1" / "w1.csv").write_text(as_table(skeleton(9)))
-    _, after = prepared(*words)
+    _, after = prepared(*args)
     assert len(entries().items() - stamps.items()) == 1
     assert (before != after).any(axis=(1, 2, 3)).nonzero()[0].tolist() == [4]
 
 
 def test_a_damaged_cache_is_made_again():
     write_people(Path("walks"), range(2))
-    words = ["data=folder", "data.root=walks", "cache_dir=cache"]
-    store, before = prepared(*words)
+    args = ["data=folder", "data.root=walks", "cache_dir=cache"]
+    store, before = prepared(*args)
     for at, path in enumerate([store.path, *entries()]):
         content = path.read_bytes()
         path.write_bytes(content[:100] if at % 2 else content[:900] + bytes(500) + content[1400:])
-    np.testing.assert_array_equal(prepared(*words)[1], before)
+    np.testing.assert_array_equal(prepared(*args)[1], before)
 
 
 def test_bad_walks_are_named_and_stop_no_other(tmp_path, capsys):
@@ -211,8 +209,8 @@ def test_missing_and_empty_folders_are_named(name, capsys):
 
 
 def test_a_wrong_unit_does_not_train_in_silence(people, capsys):
-    words = ["data=folder", f"data.root={people}", "data.unit=mm"]
-    assert "set data.unit=m" in refusal(capsys, "train", *words)
+    args = ["data=folder", f"data.root={people}", "data.unit=mm"]
+    assert "set data.unit=m" in refusal(capsys, "train", *args)
 
 
 def test_a_manifest_from_a_spreadsheet_under_an_awkward_path(tmp_path):

@@ -42,8 +42,8 @@ def test_the_tutorial_and_then_the_api_examples_run():
     order = [JOINTS.index(name) if name in JOINTS else 0 for name in LAYOUTS["kinect25"]]
     np.save("kinect.npy", 1000 * skeleton(0, 1)[:, order])
 
-    for words in commands("docs/tutorial.md"):
-        assert gsi(*words, *(QUICK + QUIET if words[0] == "train" else [])) == 0, words
+    for args in commands("docs/tutorial.md"):
+        assert gsi(*args, *(QUICK + QUIET if args[0] == "train" else [])) == 0, args
     assert Path("why", "001_visitor-csv.png").exists()
     made = {}
     exec("".join(blocks("docs/api.md", "python")), made)
@@ -61,9 +61,9 @@ def test_a_dataset_a_representation_and_a_backbone_take_two_files_each(tmp_path)
     for subject, name in enumerate(NAMES):
         for take in (1, 2):
             write_walk(f"lab/{name}_{take}.csv", subject, take)
-    (words,) = commands(page)
+    (args,) = commands(page)
     output = subprocess.check_output(
-        [*GSI, *words, *QUICK, *QUIET, "rasterizer=torch"],
+        [*GSI, *args, *QUICK, *QUIET, "rasterizer=torch"],
         env=os.environ | {"PYTHONPATH": str(tmp_path)},
         text=True,
     )
@@ -74,13 +74,13 @@ def test_a_dataset_a_representation_and_a_backbone_take_two_files_each(tmp_path)
     "page", [page for page in PAGES if page.stem != "development"], ids=lambda page: page.name
 )
 def test_every_key_and_option_in_a_command_exists(page):
-    for command, *words in commands(page):
+    for command, *args in commands(page):
         assert command in COMMANDS
         if command in ("train", "evaluate", "prepare"):
             one_job = [
-                re.sub(r"=range\(.*", "=0", word if "[" in word else word.split(",")[0])
-                for word in words
-                if "=" in word
+                re.sub(r"=range\(.*", "=0", arg if "[" in arg else arg.split(",")[0])
+                for arg in args
+                if "=" in arg
             ]
             search = f"hydra.searchpath=['file://{CHECKOUT}']"
             assert composing.compose(command, [search, *one_job])

@@ -22,8 +22,8 @@ from tests.helpers import refusal, run
     ],
 )
 def test_it_reproduces_the_outside_figures(shared, tmp_path, views, distance, expected):
-    words = ["data=casia_b", f"data.views={views}", f"distance={distance}", "wandb.mode=disabled"]
-    metrics = run("evaluate", tmp_path, f"embeddings={shared / 'casia_b_scoring.npz'}", *words)
+    args = ["data=casia_b", f"data.views={views}", f"distance={distance}", "wandb.mode=disabled"]
+    metrics = run("evaluate", tmp_path, f"embeddings={shared / 'casia_b_scoring.npz'}", *args)
     found = [100 * metrics[f"rank1/walk/{name}/cross_view"] for name in ("nm", "bg", "cl")]
     assert found == pytest.approx(expected, abs=0.005)
     assert 100 * metrics["rank1/walk"] == pytest.approx(np.mean(found))
@@ -32,7 +32,7 @@ def test_it_reproduces_the_outside_figures(shared, tmp_path, views, distance, ex
 
 @pytest.mark.parametrize("distance", ["cosine", "euclidean"])
 def test_it_agrees_with_a_slow_obvious_version(distance, monkeypatch):
-    monkeypatch.setattr(matching, "MOST_PAIRS", 200)
+    monkeypatch.setattr(matching, "MAX_PAIRS", 200)
     rng = np.random.default_rng(0)
     subject = rng.integers(12, size=120)
     vectors = rng.normal(size=(12, 8))[subject] + rng.normal(size=(120, 8)) + 1

@@ -39,28 +39,28 @@ def changes(folder, pattern):
 
 
 def test_a_killed_prepare_keeps_what_it_finished(people, capsys):
-    words = ["prepare", "data=folder", f"data.root={people}", "cache_dir=cache", "workers=1"]
+    args = ["prepare", "data=folder", f"data.root={people}", "cache_dir=cache", "workers=1"]
     kept = {}
     for seed in range(KILLS):
-        kill_during([*GSI, *words], changes("cache", "walks/*/*.npz"), seed, within=0.03)
+        kill_during([*GSI, *args], changes("cache", "walks/*/*.npz"), seed, within=0.03)
         now = {path: path.stat().st_mtime_ns for path in Path("cache").glob("walks/*/*.npz")}
         assert kept.items() <= now.items()
         assert all(read_entry(path)[1] for path in now)
         kept = now
-    assert gsi(*words) == 0
+    assert gsi(*args) == 0
     assert "102 expected, 102 found" in capsys.readouterr().err
     assert all(path.stat().st_mtime_ns == stamp for path, stamp in kept.items())
 
 
 @pytest.mark.parametrize(
-    ("words", "folder"), [([], "hydra.run.dir"), (["-m", "seed=0,1"], "hydra.sweep.dir")]
+    ("args", "folder"), [([], "hydra.run.dir"), (["-m", "seed=0,1"], "hydra.sweep.dir")]
 )
-def test_a_killed_run_or_sweep_ends_like_an_unbroken_one(words, folder):
-    words = ["train", *words, *TINY, f"trainer.max_epochs={20 * KILLS}"]
-    assert gsi(*words, f"{folder}=unbroken") == 0
+def test_a_killed_run_or_sweep_ends_like_an_unbroken_one(args, folder):
+    args = ["train", *args, *TINY, f"trainer.max_epochs={20 * KILLS}"]
+    assert gsi(*args, f"{folder}=unbroken") == 0
     for seed in range(KILLS):
-        kill_during([*GSI, *words, f"{folder}=broken"], changes("broken", "**/*.ckpt"), seed, 0.4)
-    assert gsi(*words, f"{folder}=broken") == 0
+        kill_during([*GSI, *args, f"{folder}=broken"], changes("broken", "**/*.ckpt"), seed, 0.4)
+    assert gsi(*args, f"{folder}=broken") == 0
     expected, found = (
         [
             (r["scores"], r["history"])
@@ -76,10 +76,10 @@ ENROLL_FOREVER = """
 import dataclasses, itertools, os, sys
 import gsi_lightning as gsi
 model = gsi.load_model(sys.argv[1])
-signature, gallery = model.signature(sys.argv[2]), gsi.Gallery("g.npz", model)
+embedding, gallery = model.embed_walk(sys.argv[2]), gsi.Gallery("g.npz", model)
 for at in itertools.count():
     name = f"{os.getpid()}-{at}"
-    gallery.enroll(name, dataclasses.replace(signature, content=name))
+    gallery.enroll(name, dataclasses.replace(embedding, content=name))
     with open("confirmed", "a") as file:
         file.write(name + " ")
 """
@@ -119,8 +119,8 @@ def watch(event, arguments):
         print("CONNECTION", arguments)
 
 sys.addaudithook(watch)
-for words in json.loads(sys.argv[1]):
-    assert main(words) == 0, words
+for args in json.loads(sys.argv[1]):
+    assert main(args) == 0, args
 """
 
 

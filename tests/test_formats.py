@@ -13,7 +13,7 @@ from gsi_lightning import GsiJoints, InputError, read_walk
 from gsi_lightning.skeleton import topology as body
 from gsi_lightning.sources.formats.casia_bundles import ArchiveReader
 from gsi_lightning.sources.formats.pickles import load_array
-from gsi_lightning.sources.recording import MOST_BYTES, MOST_FRAMES
+from gsi_lightning.sources.recording import MAX_BYTES, MAX_FRAMES
 from tests.helpers import as_table, skeleton
 
 WALK = skeleton()
@@ -178,12 +178,12 @@ def test_bad_input_gives_a_message_or_finite_templates(seed):
 
 def test_input_past_the_limits_is_refused_before_it_is_loaded():
     with open("huge.csv", "wb") as file:
-        file.truncate(MOST_BYTES + 1)
-    np.save("long.npy", np.zeros((MOST_FRAMES + 1, 1, 2), np.uint8))
+        file.truncate(MAX_BYTES + 1)
+    np.save("long.npy", np.zeros((MAX_FRAMES + 1, 1, 2), np.uint8))
     Image.new("1", (9000, 9000)).save("wide.png")
     with zipfile.ZipFile("bomb.npz", "w") as archive:
         archive.writestr("joints.npy", b"")
-        archive.infolist()[0].file_size = MOST_BYTES + 1
+        archive.infolist()[0].file_size = MAX_BYTES + 1
     for name in ("huge.csv", "long.npy", "wide.png", "bomb.npz"):
         with pytest.raises(InputError, match=r"over the limit|far too large"):
             read_walk(name, joints="gsi17")

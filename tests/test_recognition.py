@@ -25,19 +25,19 @@ def trained(request):
     return request.getfixturevalue(request.param)
 
 
-def identified(capsys, *words):
+def identified(capsys, *args):
     capsys.readouterr()
-    assert gsi("identify", "format=json", *words) == 0
+    assert gsi("identify", "format=json", *args) == 0
     return json.loads(capsys.readouterr().out)
 
 
 def test_the_commands_give_the_rank_1_of_evaluate(trained, people, capsys):
-    words = [f"checkpoint={trained}", "gallery=g.npz"]
+    args = [f"checkpoint={trained}", "gallery=g.npz"]
     for name in TESTED:
         Path("enrolled", name).mkdir(parents=True)
         shutil.copy(people / name / "w0.csv", Path("enrolled", name))
-    assert gsi("enroll", *words, "enrolled") == 0
-    answers = identified(capsys, *words, *(people / n / f"w{w}.csv" for n in TESTED for w in "12"))
+    assert gsi("enroll", *args, "enrolled") == 0
+    answers = identified(capsys, *args, *(people / n / f"w{w}.csv" for n in TESTED for w in "12"))
     right = [a["ranking"][0]["person"] == Path(a["walk"]).parent.name for a in answers]
     assert np.mean(right) == pytest.approx(
         json.loads((trained / "metrics.json").read_text())["rank1/walk"]
@@ -71,12 +71,12 @@ def test_the_threshold_holds_its_rate_for_any_size_of_gallery(enrolled):
 
 
 def test_a_removed_person_leaves_no_trace(plus_run, people, capsys):
-    words = [f"checkpoint={plus_run}", "gallery=g.npz"]
-    assert gsi("enroll", *words, "person=007", people / "p20") == 0
+    args = [f"checkpoint={plus_run}", "gallery=g.npz"]
+    assert gsi("enroll", *args, "person=007", people / "p20") == 0
     before = Path("g.npz").read_bytes()
-    assert gsi("enroll", *words, "person=[b]Zoë", people / "p21" / "w0.csv") == 0
-    assert gsi("enroll", *words, "person=007", people / "p20" / "w0.csv") == 0
-    assert "enrolled as 007" in refusal(capsys, "enroll", *words, "person=bo", people / "p20")
+    assert gsi("enroll", *args, "person=[b]Zoë", people / "p21" / "w0.csv") == 0
+    assert gsi("enroll", *args, "person=007", people / "p20" / "w0.csv") == 0
+    assert "enrolled as 007" in refusal(capsys, "enroll", *args, "person=bo", people / "p20")
     assert gsi("enroll", "gallery=g.npz") == 0
     assert capsys.readouterr().out.split()[-4:] == ["007", "3", "[b]Zoë", "1"]
     assert gsi("enroll", "gallery=g.npz", "remove=[b]Zoë") == 0
@@ -96,22 +96,22 @@ def test_another_model_and_another_kind_of_skeleton_are_refused(plus_run, geinet
 
 def test_a_file_that_is_no_gallery_is_left_alone(plus_run, people, capsys):
     Path("notes.txt").write_text("mine")
-    words = [f"checkpoint={plus_run}", "gallery=notes.txt", "person=ann", people / "p20"]
-    assert "notes.txt" in refusal(capsys, "enroll", *words)
+    args = [f"checkpoint={plus_run}", "gallery=notes.txt", "person=ann", people / "p20"]
+    assert "notes.txt" in refusal(capsys, "enroll", *args)
     assert Path("notes.txt").read_text() == "mine"
 
 
 def test_one_bad_file_stops_no_other(plus_run, people, capsys):
-    words = [f"checkpoint={plus_run}", "gallery=g.npz", "person=ann"]
-    assert "absent.csv" in refusal(capsys, "enroll", *words, "absent.csv", people / "p20")
+    args = [f"checkpoint={plus_run}", "gallery=g.npz", "person=ann"]
+    assert "absent.csv" in refusal(capsys, "enroll", *args, "absent.csv", people / "p20")
     assert Gallery("g.npz", load_model(plus_run)).people() == {"ann": 3}
 
 
 def test_writers_at_once_lose_nothing(geinet_run, people):
     model = load_model(geinet_run)
-    signatures = {name: model.signature(people / name / "w0.csv") for name in TESTED}
+    embeddings = {name: model.embed_walk(people / name / "w0.csv") for name in TESTED}
     with ThreadPoolExecutor(8) as pool:
-        [*pool.map(lambda name: Gallery("g.npz", model).enroll(name, signatures[name]), TESTED)]
+        [*pool.map(lambda name: Gallery("g.npz", model).enroll(name, embeddings[name]), TESTED)]
     assert [*Gallery("g.npz", model).people()] == TESTED
 
 
@@ -134,13 +134,13 @@ def test_onnx_runtime_agrees_with_torch(trained, people):
 def test_exported_embeddings_and_templates_are_the_models_own(geinet_run, people, tmp_path):
     for what in ("embeddings", "templates"):
         assert gsi("export", f"checkpoint={geinet_run}", f"what={what}") == 0
-    words = ["embeddings=embeddings.npz", "data=folder"]
+    args = ["embeddings=embeddings.npz", "data=folder"]
     arrays = dict(np.load("embeddings.npz"))
     np.savez(
         "embeddings.npz", **{k: v[np.isin(arrays["subject"], TESTED)] for k, v in arrays.items()}
     )
     expected = json.loads((geinet_run / "metrics.json").read_text())
-    assert run("evaluate", tmp_path / "scored", *words, *QUIET) == pytest.approx(expected, abs=1e-3)
+    assert run("evaluate", tmp_path / "scored", *args, *QUIET) == pytest.approx(expected, abs=1e-3)
 
     path, subject, walk = Path("templates/labels.csv").read_text().splitlines()[1].split(",")[:3]
     own = load_model(geinet_run).templates(people / subject / f"{walk}.csv")["gsi_joints"][0, 0]

@@ -5,11 +5,13 @@ import pytest
 import torch
 
 from gsi_lightning.data.batches import to_tensors
-from gsi_lightning.rendering import rasterizer, silhouettes
+from gsi_lightning.rendering import rasterizer
 from gsi_lightning.rendering.gsi import GsiJoints, GsiLines
 from gsi_lightning.rendering.limbs import LimbTemplates
 from gsi_lightning.rendering.measures import BodyMeasures, GaitStatistics
 from gsi_lightning.rendering.rasterizer import Rasterizer
+from gsi_lightning.silhouette.cycles import face_right, mean_silhouette, silhouette_strides
+from gsi_lightning.silhouette.frames import pack
 from gsi_lightning.skeleton import topology as body
 from gsi_lightning.sources.formats.images import FramesReader
 from gsi_lightning.sources.synthetic import camera
@@ -65,7 +67,7 @@ def test_wild_points_draw_nothing(form, device):
 def test_chunks_change_nothing(monkeypatch):
     points = torch.rand(3, 9, 200, 2, generator=torch.Generator().manual_seed(0)) * 20
     expected = Rasterizer(20, 20, "numba")(points, radius=1)
-    monkeypatch.setitem(rasterizer.MOST_CELLS, "cpu", 70_000)
+    monkeypatch.setitem(rasterizer.MAX_CELLS, "cpu", 70_000)
     assert torch.equal(Rasterizer(20, 20, "torch")(points, radius=1), expected)
 
 
@@ -116,13 +118,13 @@ def test_a_silhouette_is_the_same_wherever_it_stands_and_without_specks():
     near, far = np.zeros((2, 400, 500), np.uint8)
     near[100:340, 200:360], near[5:9, 5:9] = np.kron(mask, np.ones((2, 2))), 255
     far[30:150, 40:120] = mask
-    assert np.unpackbits(silhouettes.pack(near) ^ silhouettes.pack(far)).mean() < 0.02
+    assert np.unpackbits(pack(near) ^ pack(far)).mean() < 0.02
 
 
 def test_real_silhouettes_face_one_way(unpacked):
     for folder in unpacked("weizmann_masks").glob("*walk*"):
         frames = FramesReader(fps=25).read(folder)[0].silhouettes
-        energy = silhouettes.mean_silhouette(frames)
-        np.testing.assert_array_equal(silhouettes.face_right(energy[:, ::-1]), energy)
-        stride = np.diff(silhouettes.silhouette_strides(np.arange(len(frames)) / 25, frames).spans)
+        energy = mean_silhouette(frames)
+        np.testing.assert_array_equal(face_right(energy[:, ::-1]), energy)
+        stride = np.diff(silhouette_strides(np.arange(len(frames)) / 25, frames).spans)
         assert 0.9 < stride.mean() < 1.3

@@ -33,7 +33,7 @@ def sweep(tmp_path_factory):
     ]
     with open(root / "manifest.csv", "w", newline="") as file:
         csv.writer(file).writerows([["path", "subject", "view", "condition", "split"], *rows])
-    words = [
+    args = [
         "data=folder",
         f"data.root={root}",
         "canvas=[36,24]",
@@ -41,7 +41,7 @@ def sweep(tmp_path_factory):
         "radius=1,3",
         "seed=0,1",
     ]
-    assert gsi("train", "-m", *words, *QUICK, *QUIET, f"hydra.sweep.dir={root / 'sweep'}") == 0
+    assert gsi("train", "-m", *args, *QUICK, *QUIET, f"hydra.sweep.dir={root / 'sweep'}") == 0
     return root / "sweep"
 
 

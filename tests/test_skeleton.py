@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from gsi_lightning.data.batches import to_tensors
-from gsi_lightning.data.cutting import Cutter
+from gsi_lightning.data.extraction import CycleExtractor
 from gsi_lightning.errors import InputError
 from gsi_lightning.rendering.gsi import GsiJoints, GsiLines
 from gsi_lightning.skeleton import topology as body
@@ -77,7 +77,10 @@ def test_2d_poses_and_silhouettes_give_cycles_from_every_view(view):
         noise = np.random.default_rng(subject).normal(0, 0.8, (len(walk.time), 17, 2))
         poses = recording(camera.perspective(camera.place(walk.joints, view)) * 500 + noise, 25)
         masks = type(poses)(walk.time, silhouettes=camera.film(walk, view, False, False))
-        for cut in (Cutter().cut(poses), Cutter(needs={"silhouette"}).cut(masks)):
+        for cut in (
+            CycleExtractor().extract(poses),
+            CycleExtractor(needs={"silhouette"}).extract(masks),
+        ):
             assert len(cut.disjoint)
             assert not cut.partial
             errors[cut.kind] += [*np.diff(cut.disjoint["span"]) / walk.traits["stride_seconds"] - 1]
@@ -95,14 +98,14 @@ def test_short_gaps_are_bridged_and_long_ones_split():
     joints = skeleton(strides=8)
     whole = cycles_of(joints)
     joints[20:23] = joints[120:150] = np.nan
-    cut = Cutter().cut(recording(joints))
+    cut = CycleExtractor().extract(recording(joints))
     assert (cut.bridged, cut.splits, cut.detected) == (1, 1, len(joints) - 33)
     assert not ((cut.cycles["span"][:, 0] < 5) & (cut.cycles["span"][:, 1] > 4)).any()
     np.testing.assert_allclose(cut.disjoint["joints"][0], whole["joints"][0], atol=0.05)
 
 
 def test_steps_without_a_whole_cycle_give_one_template():
-    cut = Cutter().cut(recording(skeleton(strides=1.05)))
+    cut = CycleExtractor().extract(recording(skeleton(strides=1.05)))
     assert cut.partial
     assert len(cut.cycles) == 1
 

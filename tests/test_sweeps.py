@@ -36,14 +36,14 @@ def test_a_failed_job_stops_no_other_and_is_all_that_a_rerun_does(monkeypatch, c
     failing = {4}
 
     def watched(module, *arguments):
-        trained.add(size := module.card.recipe["size"])
+        trained.add(size := module.metadata.recipe["size"])
         if size in failing:
             raise RuntimeError("out of luck")
         return step(module, *arguments)
 
     monkeypatch.setattr(GaitModule, "training_step", watched)
-    words = ["train", "-m", *(word for word in JOB if word != "size=2"), "radius=2,4,6"]
-    assert gsi(*words) == 1
+    args = ["train", "-m", *(arg for arg in JOB if arg != "size=2"), "radius=2,4,6"]
+    assert gsi(*args) == 1
     (sweep,) = Path("runs").iterdir()
     with open(sweep / "tables" / "comparison.csv") as file:
         rows = [*csv.DictReader(file)]
@@ -66,27 +66,27 @@ def test_a_failed_job_stops_no_other_and_is_all_that_a_rerun_does(monkeypatch, c
 
     failing.clear()
     trained.clear()
-    assert gsi(*words) == 0
+    assert gsi(*args) == 0
     assert trained == {4}
     assert len(results(sweep)) == 3
 
 
 def test_every_launcher_gives_the_same_results(tmp_path):
     for launcher in ("basic", "joblib", "submitit_local"):
-        words = [
+        args = [
             f"hydra/launcher={launcher}",
             f"hydra.sweep.dir={tmp_path / launcher}",
             f"cache_dir={tmp_path / launcher}.cache",
         ]
-        assert gsi("train", "-m", *SILENT, "seed=0,1", *words) == 0
+        assert gsi("train", "-m", *SILENT, "seed=0,1", *args) == 0
         assert len([*Path(f"{launcher}.cache").rglob("*.bin")]) == 1
     assert results("basic") == results("joblib") == results("submitit_local")
     assert len({*results("basic").values()}) == 2
 
 
 def test_two_processes_in_a_sweep_give_one_run_a_job_and_the_same_score(tmp_path):
-    words = ["experiment=gsi_plus", *QUICK, *SMALL_DATA, "validation=true", "trainer.devices=2"]
-    assert gsi("train", "-m", *words, "seed=0,1", "hydra.sweep.dir=sweep") == 0
+    args = ["experiment=gsi_plus", *QUICK, *SMALL_DATA, "validation=true", "trainer.devices=2"]
+    assert gsi("train", "-m", *args, "seed=0,1", "hydra.sweep.dir=sweep") == 0
     runs = find_runs([Path("sweep")])
     assert len(runs) == len([*Path("sweep").rglob("offline-run-*")]) == 2
     folder, record = next(iter(runs.items()))
@@ -103,22 +103,22 @@ def test_torchrun_starts_one_run(tmp_path):
         "--standalone",
         "--local-addr=127.0.0.1",
     ]
-    words = [*JOB, "trainer.devices=2", "hydra.run.dir=run"]
-    subprocess.run([*torchrun, "--nproc-per-node=2", CHECKOUT / "train.py", *words], check=True)
+    args = [*JOB, "trainer.devices=2", "hydra.run.dir=run"]
+    subprocess.run([*torchrun, "--nproc-per-node=2", CHECKOUT / "train.py", *args], check=True)
     assert [record.status for record in find_runs([tmp_path]).values()] == ["finished"]
     assert len([*tmp_path.rglob("offline-run-*")]) == 1
 
 
 def test_shards_fill_the_cache_between_them(people):
-    words = [
+    args = [
         "data=folder",
         f"data.root={people}",
         f"cache_dir={Path('cache').absolute()}",
         "shards=3",
     ]
-    assert gsi("prepare", *words, "shard=0") == 0
+    assert gsi("prepare", *args, "shard=0") == 0
     assert len([*Path("cache").rglob("*.npz")]) == 34
-    assert gsi("prepare", "-m", *words, "shard=1,2", "hydra/launcher=joblib") == 0
+    assert gsi("prepare", "-m", *args, "shard=1,2", "hydra/launcher=joblib") == 0
     assert len([*Path("cache").rglob("*.npz")]) == 102
 
 
@@ -149,5 +149,5 @@ def test_the_dashboard_and_the_wandb_sweep_name_things_that_runs_have(plus_run):
         } <= logged
     search = yaml.safe_load((CHECKOUT / "sweep" / "wandb" / "search.yaml").read_text())
     assert search["metric"]["name"] in logged
-    words = [f"{key}={options['values'][0]}" for key, options in search["parameters"].items()]
-    assert composing.compose("train", words)["validation"]
+    args = [f"{key}={options['values'][0]}" for key, options in search["parameters"].items()]
+    assert composing.compose("train", args)["validation"]

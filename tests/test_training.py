@@ -8,8 +8,8 @@ from gsi_lightning.cli import composing
 from gsi_lightning.cli.config import TrainConfig
 from gsi_lightning.data.dataset import Dataset
 from gsi_lightning.models import callbacks, checkpoint
+from gsi_lightning.models.backbones.geinet import GeiNet
 from gsi_lightning.models.embedder import Embedder
-from gsi_lightning.models.geinet import GeiNet
 from gsi_lightning.models.module import GaitModule
 from gsi_lightning.models.optimizer import Optimizer
 from gsi_lightning.reporting.record import RunRecord
@@ -38,7 +38,7 @@ def test_every_config_builds(option):
 
 
 @pytest.mark.parametrize(
-    ("words", "message"),
+    ("args", "message"),
     [
         ("raduis=8", "did you mean radius?"),
         ("+raduis=8", "raduis is not a setting"),
@@ -60,8 +60,8 @@ def test_every_config_builds(option):
         ("backbone._target_=os.system", "is not a Backbone"),
     ],
 )
-def test_a_bad_setting_stops_before_any_work(words, message, capsys):
-    assert message in refusal(capsys, "train", "cache_dir=cache", *words.split())
+def test_a_bad_setting_stops_before_any_work(args, message, capsys):
+    assert message in refusal(capsys, "train", "cache_dir=cache", *args.split())
     assert not [path for path in Path().rglob("*") if path.is_file()]
 
 
@@ -77,8 +77,8 @@ def test_the_rate_warms_up_and_decays():
 
 
 def test_it_learns_and_evaluate_scores_the_same(tmp_path, capsys):
-    words = [*TINY, "data.subjects=40", "data.views=[72,90]", "canvas=[60,40]", "size=3"]
-    metrics = run("train", tmp_path / "a", *words, "trainer.max_epochs=6", "optimizer.lr=0.01")
+    args = [*TINY, "data.subjects=40", "data.views=[72,90]", "canvas=[60,40]", "size=3"]
+    metrics = run("train", tmp_path / "a", *args, "trainer.max_epochs=6", "optimizer.lr=0.01")
     assert 0.4 < metrics["rank1/cycle"] < 1  # Chance is 1 in 16.
     assert metrics["synthetic"]
     assert "SYNTHETIC" in capsys.readouterr().out
@@ -100,10 +100,10 @@ def test_a_seed_gives_the_same_weights_through_either_rasterizer(tmp_path, repre
     assert not same_weights(tmp_path / "rasterizer=numba", tmp_path / "seed=1")
 
 
-@pytest.mark.parametrize("words", [[*TINY, "validation=true", "trainer.patience=2"], PLUS])
-def test_a_resumed_run_ends_like_an_unbroken_one(tmp_path, monkeypatch, capsys, words):
-    words = [*words, "trainer.max_epochs=4"]
-    unbroken = run("train", tmp_path / "unbroken", *words)
+@pytest.mark.parametrize("args", [[*TINY, "validation=true", "trainer.patience=2"], PLUS])
+def test_a_resumed_run_ends_like_an_unbroken_one(tmp_path, monkeypatch, capsys, args):
+    args = [*args, "trainer.max_epochs=4"]
+    unbroken = run("train", tmp_path / "unbroken", *args)
     step = GaitModule.training_step
 
     def failing(module, *arguments):
@@ -114,8 +114,8 @@ def test_a_resumed_run_ends_like_an_unbroken_one(tmp_path, monkeypatch, capsys, 
     with monkeypatch.context() as patch:
         patch.setattr(callbacks, "TRAINING_PER_SAVE", 0)
         patch.setattr(GaitModule, "training_step", failing)
-        refusal(capsys, "train", *words, "hydra.run.dir=broken")
-    assert run("train", tmp_path / "broken", *words) == unbroken
+        refusal(capsys, "train", *args, "hydra.run.dir=broken")
+    assert run("train", tmp_path / "broken", *args) == unbroken
     assert "Resuming" in capsys.readouterr().err
     assert same_weights(tmp_path / "broken", tmp_path / "unbroken")
     assert checkpoint.load(tmp_path / "broken")[0] == checkpoint.load(tmp_path / "unbroken")[0]
@@ -130,8 +130,8 @@ def test_another_runs_folder_is_never_overwritten(tmp_path, capsys):
 
 
 def test_any_representations_fuse_into_one_checkpoint(tmp_path):
-    words = ["representation=[gsi_lines,gei,body_measures]", "data.subjects=5"]
-    metrics = run("train", tmp_path / "a", *TINY, *words)
+    args = ["representation=[gsi_lines,gei,body_measures]", "data.subjects=5"]
+    metrics = run("train", tmp_path / "a", *TINY, *args)
     assert run("evaluate", tmp_path / "b", f"checkpoint={tmp_path / 'a'}", *QUIET) == metrics
     assert [*checkpoint.load(tmp_path / "a")[0].blueprint.representation] == [
         "gsi_lines",
@@ -154,8 +154,8 @@ def test_transfer_to_other_subjects(plus_run, geinet_run, tmp_path, capsys):
 
 
 def test_walks_that_a_model_was_trained_on_are_never_scored(geinet_run, capsys):
-    words = [f"checkpoint={geinet_run}", "data.protocol.train_share=0.2", *QUIET]
-    assert "was trained on 39 of the walks" in refusal(capsys, "evaluate", *words)
+    args = [f"checkpoint={geinet_run}", "data.protocol.train_share=0.2", *QUIET]
+    assert "was trained on 39 of the walks" in refusal(capsys, "evaluate", *args)
 
 
 def test_a_bad_checkpoint_is_named_and_never_run(geinet_run, capsys):
@@ -172,17 +172,17 @@ def test_a_bad_checkpoint_is_named_and_never_run(geinet_run, capsys):
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
-@pytest.mark.parametrize("words", [TINY, PLUS])
-def test_a_model_from_a_gpu_scores_the_same_on_the_cpu(tmp_path, words):
-    metrics = run("train", tmp_path / "a", *words, "trainer.accelerator=cuda")
+@pytest.mark.parametrize("args", [TINY, PLUS])
+def test_a_model_from_a_gpu_scores_the_same_on_the_cpu(tmp_path, args):
+    metrics = run("train", tmp_path / "a", *args, "trainer.accelerator=cuda")
     on_cpu = [f"checkpoint={tmp_path / 'a'}", "trainer.accelerator=cpu", *QUIET]
     assert run("evaluate", tmp_path / "b", *on_cpu) == pytest.approx(metrics, abs=0.05)
     assert json.loads((tmp_path / "a" / "run.json").read_text())["status"] == "finished"
 
 
 def test_a_branch_of_a_fused_model_scores_like_a_model_of_its_own(plus_run, people, tmp_path):
-    words = ["data=folder", f"data.root={people}", "validation=true", *QUIET]
-    own = run("train", tmp_path / "own", "representation=gait_statistics", *words)
+    args = ["data=folder", f"data.root={people}", "validation=true", *QUIET]
+    own = run("train", tmp_path / "own", "representation=gait_statistics", *args)
     run("evaluate", tmp_path / "parts", f"checkpoint={plus_run}", "by_branch=true", *QUIET)
     parts = RunRecord.load(tmp_path / "parts").scores.parts
     assert parts["only gait_statistics"].metrics == pytest.approx(own, abs=1e-3)

@@ -15,7 +15,7 @@ import pytest
 from PIL import Image
 
 from gsi_lightning import Gei, GsiJoints, InputError, read_walk, read_walks
-from gsi_lightning.sources.kth import read_passes
+from gsi_lightning.sources.datasets.kth import read_passes
 from gsi_lightning.sources.video import pose_model
 from gsi_lightning.sources.video.decoding import decode
 from tests.helpers import QUICK, QUIET, SMALL_NET, gsi, refusal, run

@@ -1,2 +1,2 @@
-_target_: gsi_lightning.models.geinet.GeiNet
+_target_: gsi_lightning.models.backbones.geinet.GeiNet
 features: 1024

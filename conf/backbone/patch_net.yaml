@@ -1,4 +1,4 @@
-_target_: gsi_lightning.models.patch_net.PatchNet
+_target_: gsi_lightning.models.backbones.patch_net.PatchNet
 patch: 4
 width: 32
 features: 512

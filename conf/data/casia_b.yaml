@@ -1,4 +1,4 @@
-_target_: gsi_lightning.sources.casia_b.CasiaB
+_target_: gsi_lightning.sources.datasets.casia_b.CasiaB
 name: casia_b
 root: null
 form: null # by default, the best one under the root for the representation

@@ -1,4 +1,4 @@
-_target_: gsi_lightning.sources.folder.Folder
+_target_: gsi_lightning.sources.datasets.folder.Folder
 name: folder
 root: null
 fps: null # for files without times; 30 if not set

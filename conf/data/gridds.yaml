@@ -1,4 +1,4 @@
-_target_: gsi_lightning.sources.gridds.Gridds
+_target_: gsi_lightning.sources.datasets.gridds.Gridds
 name: gridds
 root: null
 protocol:

@@ -1,4 +1,4 @@
-_target_: gsi_lightning.sources.kgbd.Kgbd
+_target_: gsi_lightning.sources.datasets.kgbd.Kgbd
 name: kgbd
 root: null # downloaded if not set
 protocol:

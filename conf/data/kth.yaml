@@ -1,4 +1,4 @@
-_target_: gsi_lightning.sources.kth.Kth
+_target_: gsi_lightning.sources.datasets.kth.Kth
 name: kth
 root: null
 fold: 0 # 0 tests subjects 13-25, and 1 tests subjects 1-12

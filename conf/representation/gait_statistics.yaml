@@ -1,5 +1,5 @@
 gait_statistics:
   _target_: gsi_lightning.rendering.measures.GaitStatistics
   backbone:
-    _target_: gsi_lightning.models.flatten.Flatten
+    _target_: gsi_lightning.models.backbones.flatten.Flatten
   whitening: {shrinkage: 0.1, standardise: true}

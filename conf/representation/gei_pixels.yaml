@@ -3,6 +3,6 @@ gei_pixels:
   _target_: gsi_lightning.rendering.gei.Gei
   canvas: [40, 27]
   backbone:
-    _target_: gsi_lightning.models.flatten.Flatten
+    _target_: gsi_lightning.models.backbones.flatten.Flatten
   whitening: {shrinkage: 1.0}
   weight: 4

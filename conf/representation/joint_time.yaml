@@ -1,5 +1,5 @@
 joint_time:
   _target_: gsi_lightning.rendering.joint_time.JointTime
   backbone:
-    _target_: gsi_lightning.models.frame_net.FrameNet
+    _target_: gsi_lightning.models.backbones.frame_net.FrameNet
     features: 512

@@ -40,15 +40,15 @@ class SweepWatcher(Callback):
         SweepWatcher.folder = Path(config.hydra.sweep.dir).absolute()
 
 
-def launch(name: str, task: Callable[[DictConfig], None], words: Sequence[str]) -> Path | None:
+def launch(name: str, task: Callable[[DictConfig], None], args: Sequence[str]) -> Path | None:
     """Run `task` once or, with -m, for each job of a sweep, whose folder is returned."""
-    sweeping = bool(MULTIRUN & set(words))
-    overrides = [_quoted(word, sweeping) for word in words if _is_override(word)]
-    words = [*overrides, *(word for word in words if not _is_override(word))]
+    sweeping = bool(MULTIRUN & set(args))
+    overrides = [_quoted(arg, sweeping) for arg in args if _is_override(arg)]
+    args = [*overrides, *(arg for arg in args if not _is_override(arg))]
     if "sweep" in map(key_of, overrides):
         if not sweeping:
             raise InputError("a sweep has many jobs; add -m")
-        words.insert(0, f"hydra.searchpath=[{_literal(f'file://{ROOT}')}]")  # for sweep/
+        args.insert(0, f"hydra.searchpath=[{_literal(f'file://{ROOT}')}]")  # for sweep/
     _register_resolvers(overrides)
     SweepWatcher.folder = None
     refusals: list[Exception] = []
@@ -62,7 +62,7 @@ def launch(name: str, task: Callable[[DictConfig], None], words: Sequence[str]) 
 
     with (
         _short_errors(name),
-        mock.patch.object(sys, "argv", ["gsi", *words]),
+        mock.patch.object(sys, "argv", ["gsi", *args]),
         mock.patch.dict(os.environ, HYDRA_FULL_ERROR="1"),
     ):
         hydra.main(str(ROOT / "conf"), name, version_base="1.3")(task if sweeping else quietly)()
@@ -71,10 +71,10 @@ def launch(name: str, task: Callable[[DictConfig], None], words: Sequence[str]) 
     return SweepWatcher.folder
 
 
-def compose(name: str, words: Sequence[str]) -> dict[str, Any]:
-    _register_resolvers(words)
+def compose(name: str, args: Sequence[str]) -> dict[str, Any]:
+    _register_resolvers(args)
     with _short_errors(name), hydra.initialize_config_dir(str(ROOT / "conf"), version_base="1.3"):
-        return resolved(hydra.compose(name, [_quoted(word, sweeping=False) for word in words]))
+        return resolved(hydra.compose(name, [_quoted(arg, sweeping=False) for arg in args]))
 
 
 def resolved(config: DictConfig) -> dict[str, Any]:
@@ -82,52 +82,52 @@ def resolved(config: DictConfig) -> dict[str, Any]:
     return dict(values)
 
 
-def key_of(word: str) -> str:
-    return word.partition("=")[0].lstrip("+")
+def key_of(arg: str) -> str:
+    return arg.partition("=")[0].lstrip("+")
 
 
-def swept_keys(words: Sequence[str]) -> set[str]:
+def swept_keys(args: Sequence[str]) -> set[str]:
     """The keys to which the command line gives several values."""
-    words = [_quoted(word, sweeping=True) for word in words if _is_override(word)]
+    args = [_quoted(arg, sweeping=True) for arg in args if _is_override(arg)]
     with _short_errors("train"):
-        overrides = OverridesParser.create().parse_overrides(words)
+        overrides = OverridesParser.create().parse_overrides(args)
     return {override.key_or_group for override in overrides if override.is_sweep_override()}
 
 
-def shaping(words: Sequence[str]) -> dict[str, str]:
+def shaping(args: Sequence[str]) -> dict[str, str]:
     """The overrides that can change a result."""
-    pairs = ((key_of(word), word.partition("=")[2].strip("'")) for word in words)
+    pairs = ((key_of(arg), arg.partition("=")[2].strip("'")) for arg in args)
     return {key: value for key, value in pairs if re.split(r"[./]", key)[0] not in PRACTICAL}
 
 
-def _is_override(word: str) -> bool:
-    return word.startswith("~") or ("=" in word and not word.startswith("-"))
+def _is_override(arg: str) -> bool:
+    return arg.startswith("~") or ("=" in arg and not arg.startswith("-"))
 
 
-def _register_resolvers(words: Sequence[str]) -> None:
+def _register_resolvers(args: Sequence[str]) -> None:
     resolvers: dict[str, Callable] = {
         "gsi.pid": os.getpid,
-        "gsi.sweep_name": lambda: _folder_name(words),
+        "gsi.sweep_name": lambda: _folder_name(args),
         "gsi.job_name": _folder_name,
     }
     for name, resolver in resolvers.items():
         OmegaConf.register_new_resolver(name, resolver, replace=True)
 
 
-def _folder_name(words: Sequence[str]) -> str:
+def _folder_name(args: Sequence[str]) -> str:
     """The same for the same settings, so that a sweep finds what it has done. It has no `=`."""
-    settings = shaping(words)
+    settings = shaping(args)
     parts = [f"{key}-{value}" for key, value in settings.items() if key not in PATHS]
     readable = re.sub(r"[^\w.-]+", "-", "_".join(parts), flags=re.ASCII)[:90]
     return f"{readable}_{digest(sorted(settings.items()))[:8]}".lstrip("_")
 
 
-def _quoted(word: str, sweeping: bool) -> str:
+def _quoted(arg: str, sweeping: bool) -> str:
     """Hydra's grammar has no room for a bare path with accents, commas or `=`."""
-    key, _, value = word.partition("=")
-    if key_of(word) not in PATHS + FOLDERS or value[:1] in "'\"" or value == "null":
-        return word
-    several = sweeping and key_of(word) in PATHS and not os.path.exists(value)
+    key, _, value = arg.partition("=")
+    if key_of(arg) not in PATHS + FOLDERS or value[:1] in "'\"" or value == "null":
+        return arg
+    several = sweeping and key_of(arg) in PATHS and not os.path.exists(value)
     paths = [os.path.expanduser(path) for path in (value.split(",") if several else [value])]
     return f"{key}={','.join(map(_literal, paths))}"
 
@@ -160,7 +160,7 @@ def _suggestion(name: str, key: str) -> str:
     text = json.dumps(OmegaConf.to_container(OmegaConf.load(ROOT / "conf" / "train.yaml")))
     known = [*re.findall(r'"(\w+)":', text), "root", "views", "fold"]
     *parents, last = key.split(".")
-    close = [word for word in difflib.get_close_matches(last, known, 1) if word != last]
+    close = [arg for arg in difflib.get_close_matches(last, known, 1) if arg != last]
     if name == "train" and close:
         return f"did you mean {'.'.join([*parents, *close])}?"
     return "`--cfg job` lists them"

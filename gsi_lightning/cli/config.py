@@ -12,7 +12,7 @@ from gsi_lightning.data.sampling import Sampling
 from gsi_lightning.errors import InputError
 from gsi_lightning.evaluation.matching import Distance
 from gsi_lightning.files import default_cache_dir
-from gsi_lightning.models.embedder import Blueprint
+from gsi_lightning.models.embedder import ModelConfig
 from gsi_lightning.models.objective import Loss
 from gsi_lightning.models.optimizer import Optimizer
 from gsi_lightning.models.whitening import Whitening
@@ -75,7 +75,7 @@ class TrainConfig(Common):
     optimizer: Optimizer
     trainer: Schedule
 
-    def blueprint(self) -> Blueprint:
+    def blueprint(self) -> ModelConfig:
         shared: dict[str, Any] = {"backbone": self.backbone, "whitening": self.whitening}
         branches = {name: shared | own for name, own in self.representation.items()}
         if self.size and (self.radius or self.thickness):
@@ -92,7 +92,7 @@ class TrainConfig(Common):
         if self.loss.contrastive and self.sampling.per_subject < 2:
             raise InputError("loss.contrastive needs pairs; set sampling.per_subject=2")
         rest = self.model_dump(include={"frames", "heading", "pose_model"})
-        return parse(Blueprint, {"representation": branches, **rest})
+        return parse(ModelConfig, {"representation": branches, **rest})
 
     def recipe(self) -> dict[str, Any]:
         """Every setting that shapes the weights, flat, with short keys to filter runs on."""

@@ -10,22 +10,24 @@ from gsi_lightning.data import quality
 from gsi_lightning.data.dataset import Dataset
 from gsi_lightning.data.preparing import prepare
 from gsi_lightning.data.store import Store
-from gsi_lightning.models.embedder import Blueprint
+from gsi_lightning.models.embedder import ModelConfig
 from gsi_lightning.reporting.record import RunRecord, flatten
 from gsi_lightning.sources.source import Request
 
 log = logging.getLogger(__name__)
 
 
-def request_for(config: Common, blueprint: Blueprint) -> Request:
-    return Request(blueprint.cutter().needs, config.cache, blueprint.pose_model)
+def request_for(config: Common, blueprint: ModelConfig) -> Request:
+    return Request(blueprint.extractor().needs, config.cache, blueprint.pose_model)
 
 
 def open_dataset(
-    dataset: Dataset, config: Common, blueprint: Blueprint, most_listed: int | None = 5
+    dataset: Dataset, config: Common, blueprint: ModelConfig, max_listed: int | None = 5
 ) -> Store:
-    store = prepare(dataset, blueprint.cutter(), request_for(config, blueprint), config.processes)
-    log.info("%s\n%s", dataset.title, quality.describe(store, most_listed))
+    store = prepare(
+        dataset, blueprint.extractor(), request_for(config, blueprint), config.processes
+    )
+    log.info("%s\n%s", dataset.title, quality.describe(store, max_listed))
     quality.check(store)
     return store
 

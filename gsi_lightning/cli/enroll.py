@@ -2,21 +2,21 @@
 
 from pathlib import Path
 
-from gsi_lightning.cli.words import Reading, parse_words, walk_files
+from gsi_lightning.cli.arguments import ReadingOptions, parse_args, walk_files
 from gsi_lightning.errors import InputError
 from gsi_lightning.recognition import gallery_file
 from gsi_lightning.reporting.table import Table
 
 
-class Options(Reading):
+class EnrollOptions(ReadingOptions):
     gallery: Path
     checkpoint: Path | None = None
     person: str | None = None
     remove: str | None = None
 
 
-def main(words: list[str]) -> None:
-    options = parse_words(Options, words)
+def main(args: list[str]) -> None:
+    options = parse_args(EnrollOptions, args)
     if options.remove is not None:
         if options.paths or options.person:
             raise InputError("remove takes no walks; enroll them in a command of their own")
@@ -29,8 +29,8 @@ def main(words: list[str]) -> None:
         Table("", f"{len(rows)} people in {options.gallery}", ["Person", "Walks"], rows).print()
 
 
-def _enroll(options: Options) -> None:
-    from gsi_lightning.cli.signing import fail_for, sign_files
+def _enroll(options: EnrollOptions) -> None:
+    from gsi_lightning.cli.embedding import embed_files, fail_for
     from gsi_lightning.recognition.gallery import Gallery
     from gsi_lightning.recognition.model import load_model
 
@@ -38,15 +38,15 @@ def _enroll(options: Options) -> None:
         raise InputError("to enroll, give checkpoint=PATH and some walks")
     people = _people(options)
     gallery = Gallery(options.gallery, load_model(options.checkpoint))
-    signed, errors = sign_files(gallery.model, list(people), options)
-    if signed:
-        added = gallery.enroll_all((people[path], signature) for path, signature in signed)
+    embedded, errors = embed_files(gallery.model, list(people), options)
+    if embedded:
+        added = gallery.enroll_all((people[path], embedding) for path, embedding in embedded)
         print(f"New walks: {added}. People in {options.gallery}: {len(gallery.people())}.")
     fail_for(errors)
 
 
-def _people(options: Options) -> dict[Path, str]:
-    from gsi_lightning.sources.folder import labelled_walks
+def _people(options: EnrollOptions) -> dict[Path, str]:
+    from gsi_lightning.sources.datasets.folder import labelled_walks
 
     if options.person is not None:
         return dict.fromkeys(walk_files(options.paths), options.person)

@@ -17,15 +17,15 @@ from gsi_lightning.reporting.record import RunRecord
 from gsi_lightning.settings import parse
 
 
-def main(words: list[str]) -> None:
-    running.run("evaluate", plan, with_loose_data(words))
+def main(args: list[str]) -> None:
+    running.run("evaluate", plan, with_loose_data(args))
 
 
-def with_loose_data(words: list[str]) -> list[str]:
-    """Without `data=NAME`, `data.*` words change the checkpoint's dataset, which Hydra lacks."""
-    if "data" in map(composing.key_of, words):
-        return words
-    return [f"++{word}" if word.startswith("data.") else word for word in words]
+def with_loose_data(args: list[str]) -> list[str]:
+    """Without `data=NAME`, `data.*` args change the checkpoint's dataset, which Hydra lacks."""
+    if "data" in map(composing.key_of, args):
+        return args
+    return [f"++{arg}" if arg.startswith("data.") else arg for arg in args]
 
 
 def plan(values: dict[str, Any], folder: Path) -> running.Task:
@@ -58,18 +58,18 @@ class CheckpointScoring:
 
     def __init__(self, config: EvaluateConfig, path: Path) -> None:
         self.config, self.path = config, path
-        card, _ = checkpoint.load(path)
-        data = data_for(card.data, config.data)
+        metadata, _ = checkpoint.load(path)
+        data = data_for(metadata.data, config.data)
         dataset = Dataset.from_config(data)
-        blueprint = card.blueprint.with_pose_model(config.pose_model)
+        blueprint = metadata.blueprint.with_pose_model(config.pose_model)
         self.store = store = datasets.open_dataset(dataset, config, blueprint)
-        card.check_kind(store.kind, dataset.title)
+        metadata.check_kind(store.kind, dataset.title)
         self.split = dataset.protocol.split(store.labels, store.usable, validation=False)
-        store.check_unseen(self.split.unseen, card.seen)
-        self.distance = config.distance or card.distance
-        recipe = card.recipe | {"distance": self.distance, "pose_model": blueprint.pose_model}
-        if card.recipe["data.content"] != store.content:
-            recipe["trained_on"] = f"{card.data['name']} {card.recipe['data.content']}"
+        store.check_unseen(self.split.unseen, metadata.seen)
+        self.distance = config.distance or metadata.distance
+        recipe = metadata.recipe | {"distance": self.distance, "pose_model": blueprint.pose_model}
+        if metadata.recipe["data.content"] != store.content:
+            recipe["trained_on"] = f"{metadata.data['name']} {metadata.recipe['data.content']}"
         self.record = datasets.start_record(dataset, data, store.content, recipe)
 
     def run(self, wandb_run: Any) -> RunRecord:
@@ -91,16 +91,20 @@ def score_checkpoint(
     from gsi_lightning.evaluation.callback import Evaluation
     from gsi_lightning.models.module import GaitModule
 
-    card, weights = checkpoint.load(path)
-    module = GaitModule(card, config.rasterizer)
+    metadata, weights = checkpoint.load(path)
+    module = GaitModule(metadata, config.rasterizer)
     checkpoint.restore(module, weights, path)
     enrolled = {store.walks[at].content for at in split.test.gallery}
-    module.classifying = split.closed and not enrolled.isdisjoint(card.seen)
+    module.classifying = split.closed and not enrolled.isdisjoint(metadata.seen)
     parts = module.embedder.parts() if config.by_branch else {}
-    evaluation = Evaluation(store, split, distance or card.distance, card.subjects, parts)
+    evaluation = Evaluation(store, split, distance or metadata.distance, metadata.subjects, parts)
     trainer = make_trainer(config.trainer, [evaluation], precision="32-true")
     trainer.test(module, GaitDataModule(store, split, module.embedder.render), verbose=False)
-    results = {"scores": evaluation.scores, "history": card.history, "validation": card.validation}
+    results = {
+        "scores": evaluation.scores,
+        "history": metadata.history,
+        "validation": metadata.validation,
+    }
     return record.model_copy(
         update=results | illustrate(module.embedder, store, split.test, evaluation.scores)
     )

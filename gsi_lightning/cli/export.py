@@ -20,8 +20,8 @@ class ExportConfig(EvaluateConfig):
     out: Path | None
 
 
-def main(words: list[str]) -> None:
-    config = parse(ExportConfig, composing.compose("export", with_loose_data(words)))
+def main(args: list[str]) -> None:
+    config = parse(ExportConfig, composing.compose("export", with_loose_data(args)))
     if config.checkpoint is None:
         raise InputError("give checkpoint=PATH")
     model, out = load_model(config.checkpoint), config.out or Path(DEFAULT_NAMES[config.what])
@@ -30,10 +30,10 @@ def main(words: list[str]) -> None:
     if config.what == "onnx":
         exporting.export_onnx(model, out)
     else:
-        dataset = Dataset.from_config(data_for(model.card.data, config.data))
-        blueprint = model.card.blueprint.with_pose_model(config.pose_model)
+        dataset = Dataset.from_config(data_for(model.metadata.data, config.data))
+        blueprint = model.metadata.blueprint.with_pose_model(config.pose_model)
         store = datasets.open_dataset(dataset, config, blueprint)
-        model.card.check_kind(store.kind, dataset.title)
+        model.metadata.check_kind(store.kind, dataset.title)
         export = (
             exporting.export_templates
             if config.what == "templates"

@@ -17,7 +17,7 @@ from pydantic import PositiveInt
 from gsi_lightning.errors import InputError
 from gsi_lightning.settings import Settings
 
-MOST_SWEEP_THREADS = 4  # More gain little on networks this small.
+MAX_SWEEP_THREADS = 4  # More gain little on networks this small.
 
 
 class Hardware(Settings):
@@ -46,7 +46,7 @@ def launched_rank() -> int | None:
 
 def sweep_threads() -> int:
     """The same under every launcher, since the number of threads changes how sums are rounded."""
-    return max(1, min(MOST_SWEEP_THREADS, cores() // 2))
+    return max(1, min(MAX_SWEEP_THREADS, cores() // 2))
 
 
 def cores_of_a_shard(shards: int) -> int:
@@ -55,7 +55,7 @@ def cores_of_a_shard(shards: int) -> int:
 
 
 @contextmanager
-def turn_on_the_cores(folder: Path, threads: int) -> Iterator[None]:
+def reserve_cores(folder: Path, threads: int) -> Iterator[None]:
     """Wait until `threads` cores are free of the sweep's other jobs, however many were started."""
     places = range(max(1, cores() // threads))
     locks = [FileLock(folder / f".{socket.gethostname()}-{at}.lock", timeout=0) for at in places]

@@ -7,14 +7,14 @@ from typing import Any, Literal
 
 from pydantic import Field, PositiveInt
 
-from gsi_lightning.cli.signing import fail_for, sign_files
-from gsi_lightning.cli.words import Reading, parse_words, walk_files
-from gsi_lightning.recognition.gallery import LEAST_COHORT, Gallery, Identification
+from gsi_lightning.cli.arguments import ReadingOptions, parse_args, walk_files
+from gsi_lightning.cli.embedding import embed_files, fail_for
+from gsi_lightning.recognition.gallery import MIN_COHORT, Gallery, Identification
 from gsi_lightning.recognition.model import Model, load_model
 from gsi_lightning.reporting.table import Table
 
 
-class Options(Reading):
+class IdentifyOptions(ReadingOptions):
     paths: list[Path] = Field(min_length=1)
     checkpoint: Path
     gallery: Path
@@ -24,13 +24,15 @@ class Options(Reading):
     explain: Path | None = None
 
 
-def main(words: list[str]) -> None:
-    options = parse_words(Options, words)
+def main(args: list[str]) -> None:
+    options = parse_args(IdentifyOptions, args)
     model = load_model(options.checkpoint)
     gallery = Gallery(options.gallery, model)
     gallery.identify_all([])  # An empty gallery is refused before any video is read.
-    signed, errors = sign_files(model, list(walk_files(options.paths)), options)
-    results = gallery.identify_all((walk for _, walk in signed), options.false_accept, options.top)
+    embedded, errors = embed_files(model, list(walk_files(options.paths)), options)
+    results = gallery.identify_all(
+        (walk for _, walk in embedded), options.false_accept, options.top
+    )
     if options.format == "json":
         failed = [{"walk": str(p), "verdict": "error", "error": str(e)} for p, e in errors.items()]
         print(json.dumps([*map(_as_json, results), *failed], indent=2))
@@ -55,7 +57,7 @@ def _as_json(result: Identification) -> dict[str, Any]:
     }
 
 
-def _as_table(results: list[Identification], model: Model, options: Options) -> Table:
+def _as_table(results: list[Identification], model: Model, options: IdentifyOptions) -> Table:
     rows = [
         [
             r.probe.name,
@@ -67,15 +69,15 @@ def _as_table(results: list[Identification], model: Model, options: Options) -> 
     header = ["Walk", "Answer", *(f"Rank {at + 1}" for at in range(len(results[0].ranking)))]
     note = (
         "Nothing says how similar a stranger may look. Train with validation=true, or enroll "
-        f"{LEAST_COHORT} people or more."
+        f"{MIN_COHORT} people or more."
     )
     if (threshold := results[0].threshold) is not None:
-        calibration = model.card.calibration
+        calibration = model.metadata.calibration
         basis = (
             f"{calibration.subjects} validation subjects" if calibration else "the enrolled people"
         )
         rate = f"{100 * options.false_accept:g}%"
         note = f"Threshold {threshold:.2f}, for {rate} false accepts, from {basis}."
-    if model.card.recipe.get("synthetic"):
+    if model.metadata.recipe.get("synthetic"):
         note += " The model was trained on SYNTHETIC data."
     return Table("", f"Similarity to the people in {options.gallery}", header, rows, note)

@@ -9,8 +9,8 @@ from gsi_lightning.cli.usage import COMMANDS, overview
 from gsi_lightning.errors import InputError, one_line
 
 
-def main(words: list[str] | None = None) -> int:
-    command, *rest = (sys.argv[1:] if words is None else words) or ["--help"]
+def main(args: list[str] | None = None) -> int:
+    command, *rest = (sys.argv[1:] if args is None else args) or ["--help"]
     if command not in COMMANDS:
         asked = command in ("-h", "--help", "help")
         print(

@@ -15,11 +15,11 @@ from gsi_lightning.settings import parse
 log = logging.getLogger(__name__)
 
 
-def main(words: list[str]) -> None:
+def main(args: list[str]) -> None:
     def task(config: DictConfig) -> None:
         prepare(parse(PrepareConfig, composing.resolved(config)))
 
-    composing.launch("prepare", task, words)
+    composing.launch("prepare", task, args)
 
 
 def prepare(config: PrepareConfig) -> None:
@@ -28,11 +28,11 @@ def prepare(config: PrepareConfig) -> None:
     if config.shard >= config.shards:
         raise InputError(f"shard={config.shard}: it counts from 0 and must be below shards")
     if config.shards == 1:
-        datasets.open_dataset(dataset, config, blueprint, most_listed=None)
+        datasets.open_dataset(dataset, config, blueprint, max_listed=None)
         return
     clips = dataset.clips(datasets.request_for(config, blueprint))[config.shard :: config.shards]
     workers = config.workers or hardware.cores_of_a_shard(config.shards)
-    walks = process(dataset.source, clips, blueprint.cutter(), config.cache, workers)
+    walks = process(dataset.source, clips, blueprint.extractor(), config.cache, workers)
     found = [bool(len(cycles)) for _, cycles in walks]
     log.info(
         "Shard %d: %d of %d walks found. For the summary, run it without shards when all are done.",

@@ -7,9 +7,9 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from gsi_lightning.cli.words import Reading, parse_words
+from gsi_lightning.cli.arguments import ReadingOptions, parse_args
 from gsi_lightning.data.batches import to_tensors
-from gsi_lightning.data.cutting import Cutter
+from gsi_lightning.data.extraction import CycleExtractor
 from gsi_lightning.errors import InputError
 from gsi_lightning.recognition.walks import Walk, WalkReader
 from gsi_lightning.rendering.gei import Gei
@@ -24,10 +24,10 @@ from gsi_lightning.sources.recording import Recording
 
 log = logging.getLogger(__name__)
 
-MOST_ROWS = 8
+MAX_ROWS = 8
 
 
-class Options(Reading):
+class RenderOptions(ReadingOptions):
     paths: list[Path] = Field(min_length=1, max_length=1)
     out: Path | None = None
     radius: float = Field(8, gt=0, le=1024)
@@ -37,8 +37,8 @@ class Options(Reading):
     occluded: Literal["keep", "drop"] = "keep"
 
 
-def main(words: list[str]) -> None:
-    options = parse_words(Options, words)
+def main(args: list[str]) -> None:
+    options = parse_args(RenderOptions, args)
     path = options.paths[0]
     out = options.out or Path("runs", "render", path.stem)
     (walks,) = WalkReader.of(**options.reader_settings()).read_many([path], workers=1)
@@ -62,18 +62,18 @@ def main(words: list[str]) -> None:
         raise InputError(f"{path} gives no gait cycle; what was seen of it is in {out}")
     if "joints" in found[0][1]:
         animations.save_aligned(out / "aligned.gif", found[0][1])
-    rows = {Path(walk.name).name: _templates(own, options) for walk, own in found[:MOST_ROWS]}
+    rows = {Path(walk.name).name: _templates(own, options) for walk, own in found[:MAX_ROWS]}
     figures.save_templates(out / "templates.png", rows)
     print(f"{sum(map(len, cycles))} cycles in {len(found)} walks; the pictures are in {out}")
 
 
 def _cycles(walk: Walk, heading: Heading) -> np.ndarray:
-    cutter = Cutter(needs=walk.recording.modalities, heading=heading)
+    extractor = CycleExtractor(needs=walk.recording.modalities, heading=heading)
     try:
-        return walk.cut(cutter).disjoint
+        return walk.extract(extractor).disjoint
     except InputError as error:
         log.info("%s", error)
-        return np.zeros(0, cutter.dtype)
+        return np.zeros(0, extractor.dtype)
 
 
 def _step_signal(recording: Recording) -> np.ndarray:
@@ -84,7 +84,7 @@ def _step_signal(recording: Recording) -> np.ndarray:
     return np.linalg.norm(np.subtract(*joints[:, topology.ANKLES].swapaxes(0, 1)), axis=-1)
 
 
-def _templates(cycles: Cycles, options: Options) -> dict[str, Rgb | str]:
+def _templates(cycles: Cycles, options: RenderOptions) -> dict[str, Rgb | str]:
     """Of the middle cycle."""
     drawing = options.model_dump(include={"scale", "occluded"})
     representations = {

@@ -2,20 +2,20 @@
 
 from pathlib import Path
 
-from gsi_lightning.cli.words import parse_words
+from gsi_lightning.cli.arguments import parse_args
 from gsi_lightning.errors import InputError
 from gsi_lightning.reporting.record import find_runs
 from gsi_lightning.reporting.report import write_report
 from gsi_lightning.settings import Settings
 
 
-class Options(Settings):
+class ReportOptions(Settings):
     paths: list[Path] = []
     out: Path | None = None
 
 
-def main(words: list[str]) -> None:
-    options = parse_words(Options, words)
+def main(args: list[str]) -> None:
+    options = parse_args(ReportOptions, args)
     if not options.paths:
         raise InputError("give the folders of some runs or sweeps")
     out = options.out or (options.paths[0] if len(options.paths) == 1 else Path("runs/report"))

@@ -36,11 +36,11 @@ class Task(Protocol):
     def run(self, wandb_run: Any) -> RunRecord: ...
 
 
-def run(name: str, plan: Callable[[dict[str, Any], Path], Task], words: Sequence[str]) -> None:
+def run(name: str, plan: Callable[[dict[str, Any], Path], Task], args: Sequence[str]) -> None:
     def task(config: DictConfig) -> None:
         _run_job(plan, config)
 
-    if sweep := composing.launch(name, task, words):
+    if sweep := composing.launch(name, task, args):
         runs = find_runs([sweep])
         for table in write_report(runs, sweep):
             table.print()
@@ -73,9 +73,7 @@ def _run_job(plan: Callable[[dict[str, Any], Path], Task], config: DictConfig) -
             if task.done:
                 return log.info("%s is already finished", job.folder)
             if sweep and shares_cores:
-                turn.enter_context(
-                    hardware.turn_on_the_cores(sweep, task.config.threads or threads)
-                )
+                turn.enter_context(hardware.reserve_cores(sweep, task.config.threads or threads))
             task.record = task.record.model_copy(update={"overrides": overrides})
             job.begin(task.record)
             hardware.run_on_every_device(task.config.trainer, partial(_work, job, task))

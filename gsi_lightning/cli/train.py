@@ -27,12 +27,12 @@ from gsi_lightning.settings import parse
 log = logging.getLogger(__name__)
 
 
-def main(words: list[str]) -> None:
+def main(args: list[str]) -> None:
     # A sweep over settings is a choice, and only validation subjects may make one.
-    choosing = composing.MULTIRUN & set(words) and composing.swept_keys(words) - set(REPEATS)
-    if choosing and not {"validation", "sweep"} & set(map(composing.key_of, words)):
-        words = ["validation=true", *words]
-    running.run("train", Training, words)
+    choosing = composing.MULTIRUN & set(args) and composing.swept_keys(args) - set(REPEATS)
+    if choosing and not {"validation", "sweep"} & set(map(composing.key_of, args)):
+        args = ["validation=true", *args]
+    running.run("train", Training, args)
 
 
 class Training:
@@ -94,7 +94,7 @@ class Training:
 
     def _train(self, wandb_run: Any) -> None:
         config = self.config
-        card = checkpoint.Card(
+        metadata = checkpoint.CheckpointMetadata(
             blueprint=self.blueprint,
             kind=self.store.kind,
             data=datasets.anchored(config.data),
@@ -104,7 +104,7 @@ class Training:
             **config.model_dump(include={"loss", "seed", "distance"}),
         )
         torch.manual_seed(config.seed)
-        module = GaitModule(card, config.rasterizer, config.optimizer)
+        module = GaitModule(metadata, config.rasterizer, config.optimizer)
         if config.init:
             checkpoint.start_from(config.init, module.embedder.backbones)
         data = GaitDataModule(
@@ -121,7 +121,7 @@ class Training:
             loggers.append(WandbLogger(experiment=wandb_run))
         trainer = make_trainer(
             config.trainer,
-            [Evaluation(self.store, self.split, config.distance, card.subjects), supervisor],
+            [Evaluation(self.store, self.split, config.distance, metadata.subjects), supervisor],
             max_epochs=config.trainer.max_epochs,
             limit_val_batches=None if self.split.validation else 0,
             logger=loggers,
@@ -133,8 +133,8 @@ class Training:
         if trainer.is_global_zero:
             module.eval().to(trainer.strategy.root_device)
             facts = finish(module.embedder, self.store, self.split, config.distance)
-            card = card.model_copy(update=facts | {"history": supervisor.history})
+            metadata = metadata.model_copy(update=facts | {"history": supervisor.history})
             # A finished run has no use for the optimiser's state, which is twice the weights.
             for path in (self.best, self.last):
-                checkpoint.save(path, {"state_dict": module.cpu().state_dict(), **card.entry()})
+                checkpoint.save(path, {"state_dict": module.cpu().state_dict(), **metadata.entry()})
         trainer.strategy.barrier()

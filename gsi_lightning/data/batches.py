@@ -24,7 +24,7 @@ class Batch(TypedDict, total=False):
 
 
 def to_tensors(records: np.ndarray) -> Cycles:
-    """From records of `Cutter.dtype`."""
+    """From records of `CycleExtractor.dtype`."""
     cycles = Cycles(seconds=torch.from_numpy(np.diff(records["span"])[:, 0]))
     for name in ("joints", "hidden", "energy"):
         if name in (records.dtype.names or ()):

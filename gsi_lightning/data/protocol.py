@@ -16,7 +16,7 @@ from gsi_lightning.settings import Settings
 from gsi_lightning.sources.source import Label
 
 PAPER_VIEWS = (0, 36, 72, 90, 108, 144, 180)
-Walks = Int[np.ndarray, " walk"]
+WalkIndices = Int[np.ndarray, " walk"]
 Labelled = dict[int, Label]
 
 
@@ -24,24 +24,24 @@ Labelled = dict[int, Label]
 class Trial:
     """Walks to enroll, and walks to identify among them."""
 
-    gallery: Walks
-    probe: Walks
+    gallery: WalkIndices
+    probe: WalkIndices
 
     @property
-    def walks(self) -> Walks:
+    def walks(self) -> WalkIndices:
         return np.union1d(self.gallery, self.probe)
 
 
 @dataclass(frozen=True)
 class Split:
-    train: Walks
+    train: WalkIndices
     validation: Trial | None
     test: Trial
     closed: bool = False
     """Whether the test subjects are the training subjects."""
 
     @property
-    def unseen(self) -> Walks:
+    def unseen(self) -> WalkIndices:
         """The walks that a model must not have been trained on."""
         return self.test.probe if self.closed else self.test.walks
 
@@ -138,7 +138,7 @@ def _of(walks: Labelled, subjects: set[str]) -> Labelled:
     return {at: label for at, label in walks.items() if label.subject in subjects}
 
 
-def _indices(walks: Labelled) -> Walks:
+def _indices(walks: Labelled) -> WalkIndices:
     return np.fromiter(walks, int)
 
 

@@ -6,7 +6,7 @@ from gsi_lightning.data.store import Store
 from gsi_lightning.errors import InputError
 
 
-def describe(store: Store, most_listed: int | None = None) -> str:
+def describe(store: Store, max_listed: int | None = None) -> str:
     walks = [walk for walk in store.walks if walk.label]
     frames = sum(walk.frames for walk in walks)
     partial = sum(walk.partial for walk in walks)
@@ -25,9 +25,9 @@ def describe(store: Store, most_listed: int | None = None) -> str:
         for walk, used in zip(store.walks, store.usable, strict=True)
         if walk.problem
     ]
-    lines += problems[:most_listed]
-    if most_listed is not None and len(problems) > most_listed:
-        lines.append(f"  ... and {len(problems) - most_listed} more, which `gsi prepare` lists")
+    lines += problems[:max_listed]
+    if max_listed is not None and len(problems) > max_listed:
+        lines.append(f"  ... and {len(problems) - max_listed} more, which `gsi prepare` lists")
     return "\n".join(lines)
 
 

@@ -16,7 +16,7 @@ from gsi_lightning.data.store import Store
 from gsi_lightning.evaluation.matching import Distance, walk_vectors
 from gsi_lightning.evaluation.scores import UNITS, Scores
 from gsi_lightning.evaluation.scoring import score
-from gsi_lightning.models.embedder import Parts
+from gsi_lightning.models.embedder import BranchColumns
 
 
 class GalleryProbe(Metric):
@@ -28,7 +28,12 @@ class GalleryProbe(Metric):
     probability: list[Tensor]
 
     def __init__(
-        self, store: Store, trial: Trial, distance: Distance, classes: list[str], parts: Parts
+        self,
+        store: Store,
+        trial: Trial,
+        distance: Distance,
+        classes: list[str],
+        parts: BranchColumns,
     ) -> None:
         super().__init__(compute_with_cache=False)
         self.store, self.trial, self.distance, self.classes = store, trial, distance, classes
@@ -81,7 +86,7 @@ class Evaluation(Callback):
         split: Split,
         distance: Distance,
         classes: list[str],
-        parts: Parts | None = None,
+        parts: BranchColumns | None = None,
     ) -> None:
         self.store, self.split, self.distance, self.classes = store, split, distance, classes
         self.parts = parts or {}

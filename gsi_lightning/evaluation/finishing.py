@@ -12,14 +12,14 @@ from gsi_lightning.evaluation.scoring import score
 from gsi_lightning.models.calibration import Calibration
 from gsi_lightning.models.embedder import Embedder
 
-MOST_WHITENING_CYCLES = 20_000
+MAX_WHITENING_CYCLES = 20_000
 
 
 def finish(embedder: Embedder, store: Store, split: Split, distance: Distance) -> dict[str, Any]:
-    """Fit the whiteners. Returns the checkpoint card's `validation` and `calibration`."""
+    """Fit the whiteners. Returns the checkpoint metadata's `validation` and `calibration`."""
     if embedder.whiteners:
         cycles = np.flatnonzero(np.isin(store.owner, split.train))
-        cycles = np.sort(np.random.default_rng(0).permutation(cycles)[:MOST_WHITENING_CYCLES])
+        cycles = np.sort(np.random.default_rng(0).permutation(cycles)[:MAX_WHITENING_CYCLES])
         _, subjects = np.unique(store.subjects[store.owner[cycles]], return_inverse=True)
         features = embedder.features_of(store.cycles, cycles)
         for name, whitener in embedder.whiteners.items():

@@ -12,7 +12,7 @@ from torch.nn.functional import normalize
 Distance = Literal["cosine", "euclidean"]
 Vectors = Float[Tensor, "item feature"]
 BINS = 2**16
-MOST_PAIRS = 2**22  # held at once
+MAX_PAIRS = 2**22  # held at once
 NEVER = 2**31  # the rank of a probe whose subject cannot be found
 
 
@@ -64,7 +64,7 @@ def match(
     if not len(gallery):
         return found
     own = _walks_by_subject(gallery_subjects, max(gallery_subjects.max(), probe_subjects.max()) + 1)
-    step = max(1, MOST_PAIRS // len(gallery))
+    step = max(1, MAX_PAIRS // len(gallery))
     for start in range(0, count, step):
         some = slice(start, start + step)
         similarity = probes[some] @ gallery.T

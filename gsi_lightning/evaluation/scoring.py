@@ -23,7 +23,7 @@ from gsi_lightning.sources.source import Label
 
 CMC_RANKS = 20
 ROC_RATES = np.logspace(-4, 0, 41)
-MOST_CONFUSIONS = 6
+MAX_CONFUSIONS = 6
 
 
 def score(
@@ -196,7 +196,7 @@ def _worst_confusions(grid: _Grid, matches: list[Matches], probes: np.ndarray) -
     worst: dict[int, Confusion] = {}
     for probe in np.argsort(-margin.max(axis=0), kind="stable"):
         view = int(margin[:, probe].argmax())
-        if margin[view, probe] <= 0 or len(worst) == MOST_CONFUSIONS:
+        if margin[view, probe] <= 0 or len(worst) == MAX_CONFUSIONS:
             break
         subject, enrolled = grid.subject[probes[probe]], grid.galleries[view]
         wrong, own = (

@@ -9,8 +9,8 @@ from torch import Tensor
 
 from gsi_lightning.settings import Settings
 
-MOST_WALKS = 4000
-LEAST_SUBJECTS = 3
+MAX_WALKS = 4000
+MIN_SUBJECTS = 3
 
 
 class Calibration(Settings):
@@ -25,9 +25,9 @@ class Calibration(Settings):
         cls, walks: Float[Tensor, "walk feature"], subjects: np.ndarray
     ) -> "Calibration | None":
         """From unit vectors. Fisher's transform makes their cosines close to normal."""
-        chosen = np.random.default_rng(0).permutation(len(walks))[:MOST_WALKS]
+        chosen = np.random.default_rng(0).permutation(len(walks))[:MAX_WALKS]
         names, people = np.unique(subjects[chosen], return_inverse=True)
-        if len(names) < LEAST_SUBJECTS:
+        if len(names) < MIN_SUBJECTS:
             return None
         different = torch.from_numpy(people[:, None] != people)
         scores = (walks[chosen] @ walks[chosen].T)[different].clamp(-0.9999, 0.9999).atanh()

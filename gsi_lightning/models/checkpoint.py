@@ -1,4 +1,4 @@
-"""Checkpoints: weights, and a card of plain values from which the model is rebuilt."""
+"""Checkpoints: weights, and a metadata of plain values from which the model is rebuilt."""
 
 import pickle
 import zipfile
@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from gsi_lightning.errors import InputError
 from gsi_lightning.files import ARCHIVE_ERRORS, atomic
 from gsi_lightning.models.calibration import Calibration
-from gsi_lightning.models.embedder import Blueprint
+from gsi_lightning.models.embedder import ModelConfig
 from gsi_lightning.models.objective import Loss
 from gsi_lightning.settings import Settings
 
@@ -21,8 +21,8 @@ FORMAT = 1
 KEY = "gsi_lightning"
 
 
-class Card(Settings):
-    blueprint: Blueprint
+class CheckpointMetadata(Settings):
+    blueprint: ModelConfig
     kind: str
     """3D skeletons, 2D poses or silhouettes."""
     data: dict[str, Any]
@@ -78,15 +78,17 @@ def load_contents(path: Path) -> dict[str, Any]:
     return contents
 
 
-def load(path: Path) -> tuple[Card, dict[str, Tensor]]:
+def load(path: Path) -> tuple[CheckpointMetadata, dict[str, Tensor]]:
     """From a checkpoint or a run's folder. Nothing in the file is run."""
     path = path.expanduser()
     contents = load_contents(path / "checkpoints" / "best.ckpt" if path.is_dir() else path)
     try:
-        card = Card(**{key: value for key, value in contents[KEY].items() if key != "format"})
+        metadata = CheckpointMetadata(
+            **{key: value for key, value in contents[KEY].items() if key != "format"}
+        )
     except ValidationError as error:
         raise InputError(f"{path} describes its model wrongly; train it again") from error
-    return card, contents["state_dict"]
+    return metadata, contents["state_dict"]
 
 
 def restore(module: nn.Module, weights: Mapping[str, Tensor], path: Path) -> None:
@@ -100,13 +102,13 @@ def part(weights: Mapping[str, Tensor], prefix: str) -> dict[str, Tensor]:
     return {k.removeprefix(prefix): v for k, v in weights.items() if k.startswith(prefix)}
 
 
-def start_from(path: Path, backbones: nn.ModuleDict) -> Card:
+def start_from(path: Path, backbones: nn.ModuleDict) -> CheckpointMetadata:
     """Give each branch the weights of its namesake in another checkpoint, if that has one."""
-    card, weights = load(path)
-    shared = [name for name in backbones if name in card.blueprint.representation]
+    metadata, weights = load(path)
+    shared = [name for name in backbones if name in metadata.blueprint.representation]
     if not shared:
         raise InputError(
-            f"init={path} has {', '.join(card.blueprint.representation)}; choose the same "
+            f"init={path} has {', '.join(metadata.blueprint.representation)}; choose the same "
             "representation"
         )
     for name in shared:
@@ -116,4 +118,4 @@ def start_from(path: Path, backbones: nn.ModuleDict) -> Card:
             raise InputError(
                 f"init={path} has another backbone or canvas for {name}; choose the same"
             ) from error
-    return card
+    return metadata

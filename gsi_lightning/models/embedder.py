@@ -12,7 +12,7 @@ from torch import nn
 from torch.nn.functional import normalize
 
 from gsi_lightning.data.batches import EMBEDDING_BATCH, to_tensors
-from gsi_lightning.data.cutting import Cutter
+from gsi_lightning.data.extraction import CycleExtractor
 from gsi_lightning.models.backbone import Backbone, Features
 from gsi_lightning.models.whitening import Whitener, Whitening
 from gsi_lightning.rendering.rasterizer import Form
@@ -20,7 +20,7 @@ from gsi_lightning.rendering.representation import Cycles, Representation, Templ
 from gsi_lightning.settings import Settings, build
 from gsi_lightning.skeleton.alignment import Heading
 
-Parts = dict[str, Bool[np.ndarray, " feature"]]
+BranchColumns = dict[str, Bool[np.ndarray, " feature"]]
 """Columns of the embeddings that are also scored on their own."""
 
 
@@ -35,7 +35,7 @@ class Branch(Settings):
     """Its share in the fused similarity, relative to the other branches'."""
 
 
-class Blueprint(Settings):
+class ModelConfig(Settings):
     """All that it takes to get from a recording to a vector, apart from the weights."""
 
     representation: dict[str, Branch] = Field(min_length=1)
@@ -49,18 +49,18 @@ class Blueprint(Settings):
             for name, branch in self.representation.items()
         }
 
-    def with_pose_model(self, pose_model: str | None) -> "Blueprint":
+    def with_pose_model(self, pose_model: str | None) -> "ModelConfig":
         """For a bundle that lies elsewhere on this machine."""
         return self.model_copy(update={"pose_model": pose_model or self.pose_model})
 
-    def cutter(self) -> Cutter:
+    def extractor(self) -> CycleExtractor:
         needs = frozenset(each.needs for each in self.representations().values())
-        return Cutter(needs=needs, frames=self.frames, heading=self.heading)
+        return CycleExtractor(needs=needs, frames=self.frames, heading=self.heading)
 
 
 class Embedder(nn.Module):
     def __init__(
-        self, blueprint: Blueprint, rasterizer: Form = "auto", device: str = "cpu"
+        self, blueprint: ModelConfig, rasterizer: Form = "auto", device: str = "cpu"
     ) -> None:
         """On the `meta` device it is built at no cost, to be checked or given weights."""
         super().__init__()
@@ -86,7 +86,7 @@ class Embedder(nn.Module):
         return [name for name, backbone in self.backbones.items() if [*backbone.parameters()]]
 
     def blank_templates(self, count: int = 1) -> dict[str, Templates]:
-        cycles = to_tensors(np.zeros(count, self.blueprint.cutter().dtype))
+        cycles = to_tensors(np.zeros(count, self.blueprint.extractor().dtype))
         return {name: draw(cycles, "torch") for name, draw in self.representations.items()}
 
     def forward(self, templates: Mapping[str, Templates]) -> Features:
@@ -104,7 +104,7 @@ class Embedder(nn.Module):
         shares = [(weight / sum(weights)) ** 0.5 for weight in weights]
         return torch.cat([normalize(p) * s for p, s in zip(parts, shares, strict=True)], dim=1)
 
-    def parts(self) -> Parts:
+    def parts(self) -> BranchColumns:
         """The columns of a fused vector that each branch gives alone, and that the others give.
 
         Branches share no weight and no loss, so these columns are a model of their own.

@@ -11,7 +11,7 @@ from torch import Tensor
 
 from gsi_lightning.data.batches import Batch
 from gsi_lightning.errors import InputError
-from gsi_lightning.models.checkpoint import Card
+from gsi_lightning.models.checkpoint import CheckpointMetadata
 from gsi_lightning.models.embedder import Embedder
 from gsi_lightning.models.objective import Objective
 from gsi_lightning.models.optimizer import Optimizer
@@ -20,20 +20,23 @@ from gsi_lightning.rendering.rasterizer import Form
 
 class GaitModule(LightningModule):
     def __init__(
-        self, card: Card, rasterizer: Form = "auto", optimizer: Optimizer | None = None
+        self,
+        metadata: CheckpointMetadata,
+        rasterizer: Form = "auto",
+        optimizer: Optimizer | None = None,
     ) -> None:
         super().__init__()
-        self.card, self.optimizer_settings = card, optimizer or Optimizer()
-        self.embedder = Embedder(card.blueprint, rasterizer)
+        self.metadata, self.optimizer_settings = metadata, optimizer or Optimizer()
+        self.embedder = Embedder(metadata.blueprint, rasterizer)
         widths = {name: self.embedder.widths[name] for name in self.embedder.trainable}
-        self.objective = Objective(card.loss, widths, len(card.subjects))
+        self.objective = Objective(metadata.loss, widths, len(metadata.subjects))
         self.classifying = False
         """Whether the scored walks are of the training subjects."""
         self.losses: list[Tensor] = []
 
     def on_train_epoch_start(self) -> None:
         # Then an epoch draws the same numbers whether or not the run was resumed before it.
-        entropy = [self.card.seed, self.current_epoch, self.global_rank]
+        entropy = [self.metadata.seed, self.current_epoch, self.global_rank]
         torch.manual_seed(int(np.random.default_rng(entropy).integers(2**62)))
         self.losses.clear()
 
@@ -76,4 +79,4 @@ class GaitModule(LightningModule):
         }
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        checkpoint |= self.card.entry()
+        checkpoint |= self.metadata.entry()

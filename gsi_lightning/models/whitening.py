@@ -9,7 +9,7 @@ from gsi_lightning.errors import InputError
 from gsi_lightning.models.backbone import Features
 from gsi_lightning.settings import Settings
 
-MOST_FEATURES = 4096
+MAX_FEATURES = 4096
 OUTLIER = 3  # deviations at which a standardised feature levels off
 
 
@@ -29,9 +29,9 @@ class Whitener(nn.Module):
 
     def __init__(self, features: int, settings: Whitening) -> None:
         super().__init__()
-        if features > MOST_FEATURES:
+        if features > MAX_FEATURES:
             raise InputError(
-                f"whitening takes {MOST_FEATURES} features at most, not {features}; shrink canvas"
+                f"whitening takes {MAX_FEATURES} features at most, not {features}; shrink canvas"
             )
         self.settings = settings
         self.register_buffer("mean", torch.zeros(features))

@@ -51,10 +51,10 @@ def export_onnx(model: Model, path: str | os.PathLike) -> None:
     for node in program.model.graph:  # They hold stack traces, with this machine's paths.
         node.metadata_props.clear()
     program.model.metadata_props.update(
-        preprocessing=json.dumps(model.card.blueprint.model_dump(mode="json")),
-        input_kind=model.card.kind,
+        preprocessing=json.dumps(model.metadata.blueprint.model_dump(mode="json")),
+        input_kind=model.metadata.kind,
         model=model.identity,
-        calibration=json.dumps(model.card.model_dump()["calibration"]),
+        calibration=json.dumps(model.metadata.model_dump()["calibration"]),
     )
     with atomic(Path(path)) as scratch:
         scratch.write_bytes(program.model_proto.SerializeToString())

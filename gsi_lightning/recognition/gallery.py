@@ -13,11 +13,11 @@ from gsi_lightning.errors import InputError
 from gsi_lightning.models.calibration import Calibration
 from gsi_lightning.recognition import gallery_file
 from gsi_lightning.recognition.gallery_file import Enrolled, Entry
-from gsi_lightning.recognition.model import Model, Signature
+from gsi_lightning.recognition.model import Model, WalkEmbedding
 from gsi_lightning.recognition.walks import Walk, WalkSource
 
-LEAST_COHORT = 10  # enrolled people who may stand in for validation subjects
-AnyWalk = Walk | WalkSource | Signature
+MIN_COHORT = 10  # enrolled people who may stand in for validation subjects
+AnyWalk = Walk | WalkSource | WalkEmbedding
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class Candidate:
 
 @dataclass(frozen=True)
 class Identification:
-    probe: Signature = field(repr=False)
+    probe: WalkEmbedding = field(repr=False)
     ranking: list[Candidate]
     threshold: float | None
     """None if nothing has calibrated it, and then nobody is named."""
@@ -62,12 +62,14 @@ class Gallery:
 
     def enroll_all(self, walks: Iterable[tuple[str, AnyWalk]]) -> int:
         """Add all of the walks or none. Returns how many were not there yet."""
-        signed = [(gallery_file.plain_name(who), self.model.signature(walk)) for who, walk in walks]
+        embedded = [
+            (gallery_file.plain_name(who), self.model.embed_walk(walk)) for who, walk in walks
+        ]
         with gallery_file.editing(self.path) as enrolled:
             self._check(enrolled).model = self.model.identity
             before = len(enrolled.entries)
             owners = {entry.content: entry.person for entry in enrolled.entries}
-            for person, walk in signed:
+            for person, walk in embedded:
                 if walk.content not in owners:
                     entry = Entry(person, walk.name, walk.content, walk.vector, walk.sample[0])
                     enrolled.entries.append(entry)
@@ -93,12 +95,12 @@ class Gallery:
             raise InputError(f"{self.path} is empty; enroll someone first")
         vectors = np.stack([entry.vector for entry in entries])
         names, people = np.unique([entry.person for entry in entries], return_inverse=True)
-        calibration = self.model.card.calibration
-        if calibration is None and len(names) >= LEAST_COHORT:
+        calibration = self.model.metadata.calibration
+        if calibration is None and len(names) >= MIN_COHORT:
             calibration = Calibration.fit(torch.from_numpy(vectors), people)
         threshold = calibration.threshold(false_accept, len(entries)) if calibration else None
         results = []
-        for probe in map(self.model.signature, walks):
+        for probe in map(self.model.embed_walk, walks):
             similarity = vectors @ probe.vector
             order = np.argsort(-similarity, kind="stable")
             nearest = order[np.sort(np.unique(people[order], return_index=True)[1])][:top]

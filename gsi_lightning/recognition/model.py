@@ -21,7 +21,7 @@ from gsi_lightning.rendering.representation import Templates
 
 
 @dataclass(frozen=True)
-class Signature:
+class WalkEmbedding:
     """What is compared, and what a gallery keeps, of one walk."""
 
     name: str
@@ -32,13 +32,17 @@ class Signature:
 
 
 class Model:
-    def __init__(self, card: checkpoint.Card, embedder: Embedder) -> None:
-        self.card, self.embedder, self.cutter = card, embedder.eval(), card.blueprint.cutter()
+    def __init__(self, metadata: checkpoint.CheckpointMetadata, embedder: Embedder) -> None:
+        self.metadata, self.embedder, self.extractor = (
+            metadata,
+            embedder.eval(),
+            metadata.blueprint.extractor(),
+        )
 
     @cached_property
     def identity(self) -> str:
         """A digest of all that a vector depends on."""
-        found = hashlib.sha256(f"{self.cutter.frames} {self.cutter.heading}".encode())
+        found = hashlib.sha256(f"{self.extractor.frames} {self.extractor.heading}".encode())
         for name, tensor in sorted(self.embedder.state_dict().items()):
             found.update(name.encode())
             found.update(tensor.cpu().contiguous().numpy())
@@ -46,11 +50,11 @@ class Model:
 
     def reader(self, **settings: Any) -> WalkReader:
         """Reads files as the training data was read, but for any `settings` of `read_walks`."""
-        source = Dataset.from_config(self.card.data).source
+        source = Dataset.from_config(self.metadata.data).source
         own: dict[str, Any] = source.conventions().model_dump() | {
-            "pose_model": self.card.blueprint.pose_model
+            "pose_model": self.metadata.blueprint.pose_model
         }
-        if self.card.kind == "3D skeletons":
+        if self.metadata.kind == "3D skeletons":
             own["dimensions"] = None
         return replace(WalkReader.of(**own | settings), source=source)
 
@@ -66,30 +70,30 @@ class Model:
 
     def embed(self, walk: Walk | WalkSource) -> Float[np.ndarray, " feature"]:
         """A unit vector: the dot product of two is their similarity."""
-        return self.signature(walk).vector
+        return self.embed_walk(walk).vector
 
-    def signature(self, walk: Walk | WalkSource | Signature) -> Signature:
-        if isinstance(walk, Signature):
+    def embed_walk(self, walk: Walk | WalkSource | WalkEmbedding) -> WalkEmbedding:
+        if isinstance(walk, WalkEmbedding):
             return walk
         walk = self._walk(walk)
         cycles = self._cycles(walk)
         vectors = self.embedder.embed(cycles)
         mean = walk_vectors(vectors, np.zeros(len(cycles), int), 1)[0]
         typical = int(torch.cosine_similarity(vectors, mean[None]).argmax())
-        return Signature(walk.name, walk.recording.content(), mean.numpy(), cycles[[typical]])
+        return WalkEmbedding(walk.name, walk.recording.content(), mean.numpy(), cycles[[typical]])
 
     def _walk(self, walk: Walk | WalkSource) -> Walk:
         return walk if isinstance(walk, Walk) else self.read_walk(walk)
 
     def _cycles(self, walk: Walk) -> np.ndarray:
-        cut = walk.cut(self.cutter)
-        self.card.check_kind(cut.kind, walk.name)
-        return cut.disjoint
+        extraction = walk.extract(self.extractor)
+        self.metadata.check_kind(extraction.kind, walk.name)
+        return extraction.disjoint
 
 
 def load_model(path: str | os.PathLike, device: str = "cpu") -> Model:
     """From a checkpoint, or from the folder of a run."""
-    card, weights = checkpoint.load(Path(path))
-    embedder = Embedder(card.blueprint, device="meta")
+    metadata, weights = checkpoint.load(Path(path))
+    embedder = Embedder(metadata.blueprint, device="meta")
     checkpoint.restore(embedder, checkpoint.part(weights, "embedder."), Path(path))
-    return Model(card, embedder.to(device))
+    return Model(metadata, embedder.to(device))

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gsi_lightning.data.batches import to_tensors
-from gsi_lightning.data.cutting import NO_CYCLE, Cut, Cutter
+from gsi_lightning.data.extraction import NO_CYCLE, CycleExtractor, Extraction
 from gsi_lightning.data.workers import CRASHED, isolated_map
 from gsi_lightning.errors import InputError, one_line
 from gsi_lightning.files import default_cache_dir
@@ -20,7 +20,7 @@ from gsi_lightning.progress import progress
 from gsi_lightning.rendering.representation import Cycles, Representation, Templates
 from gsi_lightning.settings import parse
 from gsi_lightning.skeleton.alignment import Heading
-from gsi_lightning.sources.folder import Folder
+from gsi_lightning.sources.datasets.folder import Folder
 from gsi_lightning.sources.formats.arrays import ArrayReader
 from gsi_lightning.sources.formats.conventions import Conventions
 from gsi_lightning.sources.recording import Reader, Recording
@@ -35,23 +35,26 @@ class Walk:
     name: str
     recording: Recording = field(repr=False)
 
-    def cut(self, cutter: Cutter) -> Cut:
+    def extract(self, extractor: CycleExtractor) -> Extraction:
         with _naming(self.name):
-            if not len(self.recording.time) or not len((cut := cutter.cut(self.recording)).cycles):
+            if not len(self.recording.time) or not len(
+                (extraction := extractor.extract(self.recording)).cycles
+            ):
                 raise InputError(self.recording.problem or NO_CYCLE)
-        return cut
+        return extraction
 
     def cycles(self, heading: Heading = "auto", frames: int = 30) -> Cycles:
         """Its aligned cycles that do not overlap."""
-        cutter = parse(
-            Cutter, {"needs": self.recording.modalities, "heading": heading, "frames": frames}
+        extractor = parse(
+            CycleExtractor,
+            {"needs": self.recording.modalities, "heading": heading, "frames": frames},
         )
-        return to_tensors(self.cut(cutter).disjoint)
+        return to_tensors(self.extract(extractor).disjoint)
 
     def templates(self, representation: Representation, heading: Heading = "auto") -> Templates:
         """One for each cycle."""
-        cutter = parse(Cutter, {"needs": {representation.needs}, "heading": heading})
-        return representation(to_tensors(self.cut(cutter).disjoint))
+        extractor = parse(CycleExtractor, {"needs": {representation.needs}, "heading": heading})
+        return representation(to_tensors(self.extract(extractor).disjoint))
 
 
 @dataclass(frozen=True)

@@ -12,8 +12,8 @@ LANES = 32
 ALL_BITS, LOW_BITS = uint32(0xFFFFFFFF), uint32(0x01010101)
 ZERO, ONE, NOWHERE = float32(0), float32(1), float32(-1e9)
 X, Y, DX, DY, SLOPE, SHIFT, LEVEL = range(7)
-Points = Float[np.ndarray, "image frame capsule 2"]
-Track = Float[np.ndarray, "frame 2"]
+PointArray = Float[np.ndarray, "image frame capsule 2"]
+FramePoints = Float[np.ndarray, "frame 2"]
 Lanes = Float[np.ndarray, "7 lane"]
 Box = tuple[float32, float32, float32, float32]
 inlined = njit(inline="always", error_model="numpy")
@@ -21,8 +21,8 @@ inlined = njit(inline="always", error_model="numpy")
 
 @njit(cache=True, nogil=True, error_model="numpy")
 def draw(
-    start: Points,
-    end: Points,
+    start: PointArray,
+    end: PointArray,
     radius: float32,
     discs: bool,
     images: Float[np.ndarray, "image height width"],
@@ -70,7 +70,7 @@ def _within(place: float32, size: int) -> int:
 
 
 @inlined
-def _load_discs(centres: Track, lanes: Lanes) -> Box:
+def _load_discs(centres: FramePoints, lanes: Lanes) -> Box:
     """Put one disc of 32 frames into `lanes`. Returns the box around their centres."""
     left = top = -NOWHERE
     right = bottom = NOWHERE
@@ -85,7 +85,7 @@ def _load_discs(centres: Track, lanes: Lanes) -> Box:
 
 
 @inlined
-def _load_capsules(start: Track, end: Track, radius: float32, lanes: Lanes) -> Box:
+def _load_capsules(start: FramePoints, end: FramePoints, radius: float32, lanes: Lanes) -> Box:
     """Like `_load_discs`, with each capsule's top end first."""
     left = top = -NOWHERE
     right = bottom = NOWHERE

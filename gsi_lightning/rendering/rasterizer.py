@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 Form = Literal["auto", "torch", "numba"]
 Points = Float[Tensor, "*batch frame capsule 2"]
-MOST_CELLS = {"cpu": 2**22, "other": 2**28}  # frames x pixels that the torch form holds at once
+MAX_CELLS = {"cpu": 2**22, "other": 2**28}  # frames x pixels that the torch form holds at once
 
 
 class Rasterizer(nn.Module):
@@ -54,7 +54,7 @@ class Rasterizer(nn.Module):
 
     def _vectorised(self, start: Tensor, end: Tensor | None, radius: float) -> Tensor:
         count, frames, capsules = start.shape[:3]
-        budget = MOST_CELLS.get(start.device.type, MOST_CELLS["other"])
+        budget = MAX_CELLS.get(start.device.type, MAX_CELLS["other"])
         # A row's span takes about as much memory as eight pixels do.
         frames_at_once = max(1, budget // (self.height * (self.width + 8 * capsules)))
         step = max(1, frames_at_once // frames)

@@ -16,9 +16,9 @@ from gsi_lightning.skeleton.projection import project
 from gsi_lightning.sources.recording import Recording
 from gsi_lightning.sources.video.decoding import decode
 
-LEAST_HEIGHT = 360  # pixels; a smaller video is enlarged
+MIN_HEIGHT = 360  # pixels; a smaller video is enlarged
 STAGE = (360, 240)
-MOST_CYCLES = 8
+MAX_CYCLES = 8
 
 
 def save_overlay(path: Path, video: Path, walks: Sequence[Recording]) -> None:
@@ -35,7 +35,7 @@ def save_overlay(path: Path, video: Path, walks: Sequence[Recording]) -> None:
         for at, frame in enumerate(frame for frame in decode(video) if frame.time in poses):
             image = Image.fromarray(frame.image)
             if not at:
-                zoom = max(1, LEAST_HEIGHT / image.height)
+                zoom = max(1, MIN_HEIGHT / image.height)
                 stream.width, stream.height = (round(side * zoom / 2) * 2 for side in image.size)
             image = image.resize((stream.width, stream.height))
             _draw(image, poses[frame.time] * image.height)
@@ -45,7 +45,7 @@ def save_overlay(path: Path, video: Path, walks: Sequence[Recording]) -> None:
 
 def save_aligned(path: Path, cycles: Cycles) -> None:
     """The first cycles at their own speed, from the side and from the front."""
-    joints, (height, width) = cycles["joints"][:MOST_CYCLES], STAGE
+    joints, (height, width) = cycles["joints"][:MAX_CYCLES], STAGE
     side, front = (project(joints, *STAGE, "metric", plane) for plane in ("lateral", "frontal"))
     images = []
     for first, second in zip(side.flatten(0, 1).numpy(), front.flatten(0, 1).numpy(), strict=True):

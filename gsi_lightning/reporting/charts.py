@@ -14,7 +14,7 @@ from matplotlib.rcsetup import cycler
 from matplotlib.ticker import MaxNLocator
 
 from gsi_lightning.evaluation.scores import UNITS
-from gsi_lightning.reporting.comparison import Setting
+from gsi_lightning.reporting.comparison import RunGroup
 from gsi_lightning.reporting.tables import datasets
 
 STYLE: dict[Any, Any] = {
@@ -29,7 +29,7 @@ STYLE: dict[Any, Any] = {
 }
 
 
-def charts(settings: list[Setting]) -> dict[str, str]:
+def charts(settings: list[RunGroup]) -> dict[str, str]:
     """Each chart's title, with its SVG in base 64."""
     with mpl.rc_context(STYLE):
         drawn = (*_sizes(settings), *_matching(settings), *_learning(settings))
@@ -50,7 +50,7 @@ def _encoded(axes: Axes) -> str:
     return base64.b64encode(file.getvalue()).decode()
 
 
-def _sizes(settings: list[Setting]) -> Iterator[tuple[str, list[Axes]]]:
+def _sizes(settings: list[RunGroup]) -> Iterator[tuple[str, list[Axes]]]:
     series = defaultdict(list)
     for setting in sorted(settings, key=lambda setting: setting.first.config.get("size") or 0):
         if setting.first.config.get("size"):
@@ -75,7 +75,7 @@ def _sizes(settings: list[Setting]) -> Iterator[tuple[str, list[Axes]]]:
     yield "Rank-1 against pixel size", panels
 
 
-def _matching(settings: list[Setting]) -> Iterator[tuple[str, list[Axes]]]:
+def _matching(settings: list[RunGroup]) -> Iterator[tuple[str, list[Axes]]]:
     cmc, roc = panels = _panels(
         ("Rank", "Cycles identified (%)"), ("False accepts (%)", "True accepts (%)")
     )
@@ -90,7 +90,7 @@ def _matching(settings: list[Setting]) -> Iterator[tuple[str, list[Axes]]]:
     yield "CMC and ROC per cycle", panels
 
 
-def _learning(settings: list[Setting]) -> Iterator[tuple[str, list[Axes]]]:
+def _learning(settings: list[RunGroup]) -> Iterator[tuple[str, list[Axes]]]:
     curves = {
         "train/loss": "Training loss",
         "validation/rank1/cycle": "Validation Rank-1 per cycle",

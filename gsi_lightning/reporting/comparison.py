@@ -18,7 +18,7 @@ CHOSEN_BY = "rank1/cycle"
 
 
 @dataclass(frozen=True)
-class Setting:
+class RunGroup:
     """Finished runs that differ only in seed and fold."""
 
     name: str
@@ -45,11 +45,11 @@ class Setting:
         values = [run.validation.get(CHOSEN_BY) for run in self.runs]
         return None if None in values else float(np.mean(np.array(values)))
 
-    def parts(self) -> list["Setting"]:
+    def parts(self) -> list["RunGroup"]:
         """The parts of a fused model that every run has scored, each as a setting of its own."""
         runs = list(zip(self.runs, self.scores, strict=True))
         return [
-            Setting(name, [run.model_copy(update={"scores": s.parts[name]}) for run, s in runs])
+            RunGroup(name, [run.model_copy(update={"scores": s.parts[name]}) for run, s in runs])
             for name in self.scores[0].parts
             if all(name in scores.parts for scores in self.scores)
         ]
@@ -85,7 +85,7 @@ class Setting:
         """95% for Rank-1, from resampling the test subjects and the seeds."""
         return _middle(self._resampled(unit, stream=0))
 
-    def difference(self, other: "Setting", unit: str) -> tuple[float, float] | None:
+    def difference(self, other: "RunGroup", unit: str) -> tuple[float, float] | None:
         """95% for this Rank-1 less the other's, if they were scored on the same subjects."""
         if self.first.title != other.first.title or self.tallies(unit)[0] != other.tallies(unit)[0]:
             return None
@@ -106,7 +106,7 @@ def _middle(values: np.ndarray) -> tuple[float, float]:
     return float(low), float(high)
 
 
-def group(runs: Mapping[Path, RunRecord]) -> list[Setting]:
+def group(runs: Mapping[Path, RunRecord]) -> list[RunGroup]:
     """Settings in natural order, each named by the overrides that tell it from the others."""
     groups: dict[str, dict[Path, RunRecord]] = defaultdict(dict)
     for folder, run in runs.items():
@@ -125,7 +125,7 @@ def group(runs: Mapping[Path, RunRecord]) -> list[Setting]:
         for _, run in firsts
     ]
     settings = [
-        Setting(name if names.count(name) == 1 else f"{name} ({folder.name})", [*members.values()])
+        RunGroup(name if names.count(name) == 1 else f"{name} ({folder.name})", [*members.values()])
         for name, (folder, _), members in zip(names, firsts, groups.values(), strict=True)
     ]
     return natsorted(settings, key=lambda setting: setting.name)
@@ -138,7 +138,7 @@ def _model_name(run: RunRecord) -> str:
     return run.overrides.get("experiment", branches) if fused else branches
 
 
-def best(settings: list[Setting]) -> Setting | None:
+def best(settings: list[RunGroup]) -> RunGroup | None:
     """The best on validation, if all have been validated on the same data."""
     if len(settings) < 2 or len({setting.first.title for setting in settings}) > 1:
         return None

@@ -7,7 +7,7 @@ import numpy as np
 from natsort import natsorted
 
 from gsi_lightning.evaluation.scores import UNITS
-from gsi_lightning.reporting.comparison import Setting, best
+from gsi_lightning.reporting.comparison import RunGroup, best
 from gsi_lightning.reporting.record import RunRecord
 from gsi_lightning.reporting.table import Table
 
@@ -29,15 +29,15 @@ def percent(values: list[float]) -> str:
     return f"{100 * np.mean(values):.1f}{spread}"
 
 
-def datasets(settings: list[Setting]) -> str:
+def datasets(settings: list[RunGroup]) -> str:
     return ", ".join(dict.fromkeys(setting.first.title for setting in settings))
 
 
-def _crossing(settings: list[Setting]) -> bool:
+def _crossing(settings: list[RunGroup]) -> bool:
     return any(len(setting.scores[0].gallery_views) > 1 for setting in settings)
 
 
-def summary(settings: list[Setting]) -> Table:
+def summary(settings: list[RunGroup]) -> Table:
     keys = [key for key in METRICS if any(s.metric(f"{key}/walk") for s in settings)]
     rows = [
         [
@@ -58,7 +58,7 @@ def summary(settings: list[Setting]) -> Table:
     return Table("summary", f"Scores on {datasets(settings)} (%)", header, rows, note)
 
 
-def comparison(settings: list[Setting]) -> Iterator[Table]:
+def comparison(settings: list[RunGroup]) -> Iterator[Table]:
     if len(settings) < 2:
         return
     chosen = best(settings)
@@ -76,7 +76,7 @@ def comparison(settings: list[Setting]) -> Iterator[Table]:
     yield Table("comparison", title, header, rows, note)
 
 
-def _against(reference: Setting, setting: Setting, unit: str) -> list[str]:
+def _against(reference: RunGroup, setting: RunGroup, unit: str) -> list[str]:
     """The difference in Rank-1, and what its interval says."""
     if setting is reference or not (bounds := setting.difference(reference, unit)):
         return ["", "reference" if setting is reference else "other subjects"]
@@ -86,7 +86,7 @@ def _against(reference: Setting, setting: Setting, unit: str) -> list[str]:
     return [f"{100 * (own - other):+.1f}", f"{verdict} ({low:+.1f} to {high:+.1f})"]
 
 
-def branches(settings: list[Setting]) -> Iterator[Table]:
+def branches(settings: list[RunGroup]) -> Iterator[Table]:
     for number, whole in enumerate(settings, 1):
         if not (parts := whole.parts()):
             continue
@@ -107,7 +107,7 @@ def branches(settings: list[Setting]) -> Iterator[Table]:
         yield Table(f"branches_{number}", title, header, rows)
 
 
-def covariates(settings: list[Setting]) -> Iterator[Table]:
+def covariates(settings: list[RunGroup]) -> Iterator[Table]:
     conditions = [*dict.fromkeys(c for s in settings for c in s.scores[0].conditions if c)]
     parts = VIEW_MEANS if _crossing(settings) else {"": "all"}
     if not conditions and not _crossing(settings):
@@ -134,7 +134,7 @@ def _drop(base: list[float], other: list[float]) -> list[str]:
     return [f"{100 * drop:.1f}", f"{100 * drop / np.mean(base):.1f}"]
 
 
-def view_matrices(settings: list[Setting], unit: str) -> Iterator[Table]:
+def view_matrices(settings: list[RunGroup], unit: str) -> Iterator[Table]:
     for number, setting in enumerate(settings, 1):
         scores = setting.scores[0]
         if len(scores.gallery_views) * len(scores.probe_views) == 1:
@@ -151,7 +151,7 @@ def view_matrices(settings: list[Setting], unit: str) -> Iterator[Table]:
             yield Table(f"views_{unit}_{number}_{at}", title, header, rows, shaded=True)
 
 
-def by_subject(settings: list[Setting]) -> Table:
+def by_subject(settings: list[RunGroup]) -> Table:
     columns = []
     for setting in settings:
         names, tallies = setting.tallies("cycle")
@@ -171,7 +171,7 @@ def failures(runs: Mapping[Path, RunRecord]) -> Iterator[Table]:
         yield Table("failures", "Runs without a result", ["Run", "Status", "Error"], rows, note)
 
 
-def provenance(settings: list[Setting]) -> Table:
+def provenance(settings: list[RunGroup]) -> Table:
     facts = dict.fromkeys(
         fact for s in settings for run in s.runs for fact in run.provenance.items()
     )

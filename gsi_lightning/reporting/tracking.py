@@ -12,7 +12,7 @@ from PIL import Image
 
 from gsi_lightning.errors import InputError
 from gsi_lightning.reporting import tables
-from gsi_lightning.reporting.comparison import Setting
+from gsi_lightning.reporting.comparison import RunGroup
 from gsi_lightning.reporting.record import RunRecord
 from gsi_lightning.reporting.table import NUMBER, Table
 from gsi_lightning.settings import Settings
@@ -81,7 +81,7 @@ def publish(run: "Run", record: RunRecord, sweep: Table | None) -> None:
         return wandb.Table(list(table.header), [list(row) for row in zip(*columns, strict=True)])
 
     assert record.scores is not None
-    matrices = tables.view_matrices([Setting("", [record])], "walk")
+    matrices = tables.view_matrices([RunGroup("", [record])], "walk")
     media: dict[str, Any] = {
         f"views/{condition or 'all'}": as_table(table)
         for condition, table in zip(record.scores.conditions, matrices, strict=False)

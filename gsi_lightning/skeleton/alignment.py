@@ -13,11 +13,11 @@ from gsi_lightning.skeleton import topology
 from gsi_lightning.skeleton.topology import ANKLES, HIP_CENTER, HIPS, KNEES, SHOULDERS
 
 Heading = Literal["auto", "torso", "none"]
-Cycles = Float[np.ndarray, "cycle frame 17 3"]
+CycleJoints = Float[np.ndarray, "cycle frame 17 3"]
 TORSO_TOLERANCE = np.radians(20)
 
 
-def align(joints: Cycles, heading: Heading = "auto") -> Cycles:
+def align(joints: CycleJoints, heading: Heading = "auto") -> CycleJoints:
     """Put the hip centre at the origin, and the walker upright and facing +x.
 
     Distances are preserved. The turn is at most 90 degrees and a reflection does the rest, so
@@ -40,7 +40,7 @@ def align(joints: Cycles, heading: Heading = "auto") -> Cycles:
     return (points @ basis.astype(joints.dtype)).reshape(joints.shape)
 
 
-def walking_axis(joints: Cycles, heading: Heading) -> Float[np.ndarray, " cycle"]:
+def walking_axis(joints: CycleJoints, heading: Heading) -> Float[np.ndarray, " cycle"]:
     """The angle from x towards z of the line along which the person walks, within 90 degrees."""
     if heading == "none":
         return np.zeros(len(joints))
@@ -67,12 +67,12 @@ def knee_bend(joints: Float[np.ndarray, "*frame 17 3"]) -> Float[np.ndarray, "*f
     return total[..., ::2]
 
 
-def far_side_first(joints: Cycles) -> Bool[np.ndarray, " cycle"]:
+def far_side_first(joints: CycleJoints) -> Bool[np.ndarray, " cycle"]:
     """Whether the side called left is the one farther from the camera, in aligned cycles."""
     depth = joints[..., 2].sum(axis=1)
     return depth[:, topology.LEFT].sum(axis=1) > depth[:, topology.RIGHT].sum(axis=1)
 
 
-def _apart(joints: Cycles, pair: list[int]) -> Complex[np.ndarray, "cycle frame"]:
+def _apart(joints: CycleJoints, pair: list[int]) -> Complex[np.ndarray, "cycle frame"]:
     across = joints[:, :, pair[0]] - joints[:, :, pair[1]]
     return across[..., 0] + 1j * across[..., 2]

@@ -8,7 +8,7 @@ from jaxtyping import Bool, Float
 
 from gsi_lightning.skeleton.topology import ANKLES, ELBOWS, HEAD, PARENTS, WRISTS
 
-LONGEST_BRIDGE = 0.25  # seconds between two known positions
+MAX_GAP = 0.25  # seconds between two known positions
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ def mark_missing(points: Float[np.ndarray, "frame joint axis"]) -> np.ndarray:
     return marked
 
 
-def unbroken(time: Float[np.ndarray, " frame"], longest: float = LONGEST_BRIDGE) -> list[slice]:
+def unbroken(time: Float[np.ndarray, " frame"], longest: float = MAX_GAP) -> list[slice]:
     """The runs of frames that no gap of more than `longest` seconds interrupts."""
     edges = [0, *(np.flatnonzero(np.diff(time) > longest) + 1), len(time)]
     return [slice(start, stop) for start, stop in pairwise(edges) if stop > start]
@@ -37,8 +37,8 @@ def unbroken(time: Float[np.ndarray, " frame"], longest: float = LONGEST_BRIDGE)
 def count_gaps(time: Float[np.ndarray, " frame"], frame_time: float) -> tuple[int, int]:
     """How many gaps between the known frames at `time` are bridged, and how many split."""
     steps = np.diff(time)
-    long = int((steps > LONGEST_BRIDGE).sum())
-    return int(((steps > 1.5 * frame_time) & (steps <= LONGEST_BRIDGE)).sum()), long
+    long = int((steps > MAX_GAP).sum())
+    return int(((steps > 1.5 * frame_time) & (steps <= MAX_GAP)).sum()), long
 
 
 def clean(
@@ -79,7 +79,7 @@ def _bridge(time: Float[np.ndarray, " frame"], joints: Float[np.ndarray, "frame 
     after = np.minimum.accumulate(np.where(missing, len(time), index)[::-1])[::-1][missing]
     bounds = np.concatenate([time, [np.inf, -np.inf]])  # for neighbours past either end
     gap = bounds[after] - bounds[before]
-    short = gap <= LONGEST_BRIDGE
+    short = gap <= MAX_GAP
     frame, joint = np.argwhere(missing)[short].T
     before, after = before[short], after[short]
     weight = ((time[frame] - time[before]) / gap[short].clip(min=1e-9))[:, None]

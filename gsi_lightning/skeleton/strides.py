@@ -11,13 +11,13 @@ SMOOTHING = 0.06  # seconds
 STRIDE_SMOOTHING = 0.16  # seconds; it keeps the rhythm of strides and damps that of steps
 STEP_SECONDS = (0.27, 1.25)
 USUAL_STRIDE = 1.1  # seconds
-MOST_UNEVEN = 1.6  # ratio between the durations of a stride's two steps
+MAX_STEP_RATIO = 1.6  # ratio between the durations of a stride's two steps
 
 
 @dataclass(frozen=True)
 class StepSignal:
     values: Float[np.ndarray, " frame"]
-    least_swing: float
+    min_swing: float
     """A smaller rise or fall is noise."""
 
 
@@ -84,11 +84,11 @@ def _strides(time: np.ndarray, signal: StepSignal) -> Strides:
     values = smooth(np.interp(grid, time, signal.values), SMOOTHING * RATE)
     ordered = np.sort(values)
     spread = ordered[int(0.95 * len(values))] - ordered[int(0.05 * len(values))]
-    turns = grid[turning_points(values, max(signal.least_swing, 0.25 * spread))]
+    turns = grid[turning_points(values, max(signal.min_swing, 0.25 * spread))]
     steps = turns[2:] - turns[:-2]
     sound = (steps >= STEP_SECONDS[0]) & (steps <= STEP_SECONDS[1])
     first, second = steps[:-2], steps[2:]
-    even = np.maximum(first, second) < MOST_UNEVEN * np.minimum(first, second)
+    even = np.maximum(first, second) < MAX_STEP_RATIO * np.minimum(first, second)
     spans = np.stack([turns[:-4], turns[4:]], axis=1)
     return Strides(spans[sound[:-2] & sound[2:] & even], bool(sound.any()))
 

@@ -13,9 +13,9 @@ from gsi_lightning.errors import InputError
 from gsi_lightning.settings import Settings
 
 Modality = Literal["skeleton", "silhouette"]
-MOST_FRAMES = 500_000  # over an hour at 120 fps
-MOST_PIXELS = 8192 * 4352
-MOST_BYTES = 2 * 2**30  # of one table, array or archive, unpacked
+MAX_FRAMES = 500_000  # over an hour at 120 fps
+MAX_PIXELS = 8192 * 4352
+MAX_BYTES = 2 * 2**30  # of one table, array or archive, unpacked
 
 
 @dataclass(frozen=True)

@@ -31,11 +31,11 @@ if __name__ == "__main__":
         masks = camera.film(stroll(strides=1.6), 90, False, False)
         walk = replace(walk, recording=replace(walk.recording, silhouettes=masks))
         write_entry(release / "cache_entry.npz", "fingerprint", [walk.recording])
-        for name, words in MODELS.items():
+        for name, args in MODELS.items():
             run(
                 "train",
                 Path(name),
-                *words,
+                *args,
                 *QUICK,
                 *QUIET,
                 *SMALL_DATA,

@@ -11,7 +11,7 @@ from gsi_lightning.sources.formats.conventions import Conventions
 from gsi_lightning.sources.formats.images import silhouette_recording
 from gsi_lightning.sources.formats.pickles import load_array
 from gsi_lightning.sources.formats.skeleton_tables import split_columns
-from gsi_lightning.sources.recording import MOST_BYTES, MOST_FRAMES, Reader, Recording, check_limit
+from gsi_lightning.sources.recording import MAX_BYTES, MAX_FRAMES, Reader, Recording, check_limit
 
 ARRAY_SUFFIXES = {".npy", ".npz", ".pkl"}
 WALK_KEYS = ("joints", "keypoints", "landmarks", "poses", "skeleton", "silhouettes", "masks")
@@ -26,7 +26,7 @@ class ArrayReader(Reader):
 
     def walk_in(self, arrays: dict[str, np.ndarray]) -> Recording:
         walk = _frames_in(arrays)
-        check_limit(len(walk), MOST_FRAMES, "frames")
+        check_limit(len(walk), MAX_FRAMES, "frames")
         conventions, stamps = self.conventions, _first(arrays, TIME_KEYS, walk.shape[:1])
         if (fps := _first(arrays, ("fps",), ())) is not None and 5 <= fps <= 2000:
             conventions = conventions.model_copy(update={"fps": float(fps)})
@@ -48,7 +48,7 @@ def holds_silhouettes(array: np.ndarray) -> bool:
 
 
 def load_arrays(path: Path) -> dict[str, np.ndarray]:
-    check_limit(path.stat().st_size, MOST_BYTES, "bytes")
+    check_limit(path.stat().st_size, MAX_BYTES, "bytes")
     if path.suffix.lower() == ".pkl":
         return {"": load_array(path.read_bytes())}
     try:
@@ -56,7 +56,7 @@ def load_arrays(path: Path) -> dict[str, np.ndarray]:
             loaded = np.load(file)
             if isinstance(loaded, np.ndarray):
                 return {"": loaded}
-            check_limit(sum(item.file_size for item in loaded.zip.infolist()), MOST_BYTES, "bytes")
+            check_limit(sum(item.file_size for item in loaded.zip.infolist()), MAX_BYTES, "bytes")
             return {key.lower(): np.asarray(array) for key, array in loaded.items()}
     except InputError:
         raise
@@ -68,8 +68,8 @@ def load_arrays(path: Path) -> dict[str, np.ndarray]:
 
 def _frames_in(arrays: dict[str, np.ndarray]) -> np.ndarray:
     candidates = [array for key, array in arrays.items() if key in WALK_KEYS][:1]
-    for least_axes in (3, 2):
-        candidates = candidates or [array for array in arrays.values() if array.ndim >= least_axes]
+    for min_axes in (3, 2):
+        candidates = candidates or [array for array in arrays.values() if array.ndim >= min_axes]
     if len(candidates) != 1 or candidates[0].dtype.kind not in "biuf" or candidates[0].ndim < 2:
         raise InputError("it must hold one numeric array of frames, or one named `joints`")
     walk = candidates[0]

@@ -15,9 +15,9 @@ from gsi_lightning.errors import InputError
 from gsi_lightning.sources.formats.conventions import Conventions
 from gsi_lightning.sources.formats.images import is_image, numbered_frames, read_frame
 from gsi_lightning.sources.recording import (
-    MOST_BYTES,
-    MOST_FRAMES,
-    MOST_PIXELS,
+    MAX_BYTES,
+    MAX_FRAMES,
+    MAX_PIXELS,
     Reader,
     Recording,
     check_limit,
@@ -41,14 +41,14 @@ class ArchiveReader(Reader):
             with tarfile.open(path) as archive:
                 for count, member in enumerate(archive):
                     unpacked += member.size
-                    check_limit(unpacked, MOST_BYTES, "bytes unpacked")
-                    check_limit(count, MOST_FRAMES, "members")
+                    check_limit(unpacked, MAX_BYTES, "bytes unpacked")
+                    check_limit(count, MAX_FRAMES, "members")
                     name = PurePosixPath(member.name)
                     match = FRAME_NAME.fullmatch(name.name)
                     wanted = member.isfile() and is_image(name.name)
                     if match and wanted and (file := archive.extractfile(member)):
                         # Pillow asks for a file number, which a member does not have.
-                        image = io.BytesIO(file.read(min(member.size, 4 * MOST_PIXELS)))
+                        image = io.BytesIO(file.read(min(member.size, 4 * MAX_PIXELS)))
                         walks[match[1].lower()][name.stem] = read_frame(image)
         except (tarfile.TarError, EOFError, zlib.error) as error:
             raise InputError("it is cut off or not a tar archive; copy it again") from error
@@ -66,7 +66,7 @@ class GaitGraphReader(Reader):
     slow = True
 
     def read(self, path: Path) -> list[Recording]:
-        check_limit(path.stat().st_size, MOST_BYTES, "bytes")
+        check_limit(path.stat().st_size, MAX_BYTES, "bytes")
         key = pl.nth(0).str.to_lowercase()
         try:
             rows = (

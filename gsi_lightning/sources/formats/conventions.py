@@ -12,7 +12,7 @@ from gsi_lightning.settings import Settings
 from gsi_lightning.skeleton import topology
 from gsi_lightning.skeleton.cleaning import mark_missing
 from gsi_lightning.skeleton.plausibility import METRES_PER, check_body
-from gsi_lightning.sources.recording import MOST_FRAMES, Recording, check_limit
+from gsi_lightning.sources.recording import MAX_FRAMES, Recording, check_limit
 
 Up = Literal["x", "-x", "y", "-y", "z", "-z"]
 # Rotations, never reflections: which of the file's axes, and with what sign, become x, y and z.
@@ -24,9 +24,9 @@ ROTATIONS = {
     "x": ([1, 0, 2], (-1, 1, 1)),
     "-x": ([1, 0, 2], (1, -1, 1)),
 }
-LEAST_CONFIDENCE = 0.5
-FARTHEST = 1e7  # in any unit; a larger value is a placeholder for "missing"
-MOST_SECONDS = 6 * 3600
+MIN_CONFIDENCE = 0.5
+MAX_COORDINATE = 1e7  # in any unit; a larger value is a placeholder for "missing"
+MAX_SECONDS = 6 * 3600
 
 
 class Conventions(Settings):
@@ -94,20 +94,20 @@ class Conventions(Settings):
         problem: str = "",
     ) -> Recording:
         """A checked walk from each joint's x, y and perhaps z and confidence."""
-        check_limit(len(values), MOST_FRAMES, "frames")
+        check_limit(len(values), MAX_FRAMES, "frames")
         if values.shape[1] != len(layout):
             raise InputError(f"it has {values.shape[1]} joints, but data.joints has {len(layout)}")
         if time is None:
             time = np.arange(len(values)) / self.rate
-        check_limit(time.max(initial=0), MOST_SECONDS, "seconds")
-        values = np.where(np.abs(values) < FARTHEST, values, np.nan).astype(np.float32)
+        check_limit(time.max(initial=0), MAX_SECONDS, "seconds")
+        values = np.where(np.abs(values) < MAX_COORDINATE, values, np.nan).astype(np.float32)
         axes = min(self.dimensions or (2 if _third_is_confidence(values) else 3), values.shape[2])
         if confidence is None and values.shape[2] > axes and _are_fractions(values[..., -1]):
             confidence = values[..., -1]
         points = mark_missing(values[..., :axes])
         hidden = np.zeros(points.shape[:2], bool)
         if confidence is not None:
-            hidden = confidence < LEAST_CONFIDENCE
+            hidden = confidence < MIN_CONFIDENCE
         up = self.up or ("y" if axes == 3 else "-y")
         if axes == 2 and "z" in up:
             raise InputError(f"it holds 2D poses, so data.up cannot be {up}; set y or -y")

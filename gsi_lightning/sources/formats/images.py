@@ -11,8 +11,9 @@ from natsort import natsorted
 from PIL import Image
 
 from gsi_lightning.errors import InputError
-from gsi_lightning.rendering import silhouettes
-from gsi_lightning.sources.recording import MOST_FRAMES, MOST_PIXELS, Reader, Recording, check_limit
+from gsi_lightning.silhouette.cycles import face_right
+from gsi_lightning.silhouette.frames import HEIGHT, MIN_HEIGHT, WIDTH, pack, to_canvas
+from gsi_lightning.sources.recording import MAX_FRAMES, MAX_PIXELS, Reader, Recording, check_limit
 
 IMAGE_SUFFIXES = {".png", ".jpg", ".jpeg", ".bmp", ".pgm", ".tif", ".tiff"}
 
@@ -26,7 +27,7 @@ class FramesReader(Reader):
         files = natsorted(file for file in path.iterdir() if is_image(file.name))
         if not files:
             raise InputError("it holds no images")
-        check_limit(len(files), MOST_FRAMES, "frames")
+        check_limit(len(files), MAX_FRAMES, "frames")
         frames = [read_frame(file) for file in files]
         return [numbered_frames([file.stem for file in files], frames, self.fps)]
 
@@ -35,10 +36,10 @@ class EnergyReader(Reader):
     def read(self, path: Path) -> list[Recording]:
         image = _full_range(read_grey(path))
         rows = np.flatnonzero(image.max(axis=1) > 24)
-        if len(rows) < silhouettes.LEAST_HEIGHT:
+        if len(rows) < MIN_HEIGHT:
             raise InputError("it shows nobody")
-        energy = silhouettes.to_canvas(image[rows[0] : rows[-1] + 1])
-        return [Recording(np.zeros(1), energy=silhouettes.face_right(energy))]
+        energy = to_canvas(image[rows[0] : rows[-1] + 1])
+        return [Recording(np.zeros(1), energy=face_right(energy))]
 
 
 def is_image(name: str) -> bool:
@@ -48,7 +49,7 @@ def is_image(name: str) -> bool:
 def read_grey(file: Path | IO[bytes]) -> UInt8[np.ndarray, "row column"]:
     try:
         with Image.open(file, formats=["PNG", "JPEG", "BMP", "PPM", "TIFF"]) as image:
-            check_limit(image.width * image.height, MOST_PIXELS, "pixels")
+            check_limit(image.width * image.height, MAX_PIXELS, "pixels")
             return np.asarray(image.convert("L"))
     except (PermissionError, FileNotFoundError):
         raise
@@ -59,7 +60,7 @@ def read_grey(file: Path | IO[bytes]) -> UInt8[np.ndarray, "row column"]:
 def read_frame(file: Path | IO[bytes]) -> UInt8[np.ndarray, "120 10"] | None:
     """A packed silhouette, or None for a bad image, which costs only its own frame."""
     try:
-        return silhouettes.pack(_full_range(read_grey(file)))
+        return pack(_full_range(read_grey(file)))
     except InputError:
         return None
 
@@ -73,7 +74,7 @@ def numbered_frames(
     if not len(steps) or steps.min() <= 0 or np.median(steps) > 5:  # Not frame numbers.
         numbers = np.arange(len(names))
     bad = [name for name, frame in zip(names, frames, strict=True) if frame is None]
-    blank = np.zeros((silhouettes.HEIGHT, silhouettes.WIDTH // 8), np.uint8)
+    blank = np.zeros((HEIGHT, WIDTH // 8), np.uint8)
     return Recording(
         (numbers - numbers[0]) / fps,
         silhouettes=np.stack([blank if frame is None else frame for frame in frames]),
@@ -85,7 +86,7 @@ def numbered_frames(
 def silhouette_recording(
     time: Float[np.ndarray, " frame"], masks: Iterable[np.ndarray]
 ) -> Recording:
-    packed = [silhouettes.pack(_full_range(mask)) for mask in masks]
+    packed = [pack(_full_range(mask)) for mask in masks]
     return Recording(time, silhouettes=np.stack(packed))
 
 

@@ -8,8 +8,8 @@ import polars as pl
 
 from gsi_lightning.errors import InputError
 from gsi_lightning.sources.formats.conventions import Conventions
-from gsi_lightning.sources.formats.tables import Table, is_number, read_table
-from gsi_lightning.sources.recording import MOST_FRAMES, Reader, Recording, check_limit
+from gsi_lightning.sources.formats.tables import TextTable, is_number, read_table
+from gsi_lightning.sources.recording import MAX_FRAMES, Reader, Recording, check_limit
 
 TABLE_SUFFIXES = {".csv", ".tsv", ".txt"}
 CUT_OFF = "it is cut off; its last frame is left out"
@@ -41,7 +41,7 @@ class TableReader(Reader):
         raise InputError("it holds no coordinates; see docs/data.md for the layouts of tables")
 
     def _frame_rows(
-        self, table: Table, header: list[str], joints: dict[str, dict[str, int]]
+        self, table: TextTable, header: list[str], joints: dict[str, dict[str, int]]
     ) -> Recording:
         layout = self.conventions.layout(list(joints))
         shared = set.intersection(*map(set, joints.values()))
@@ -54,7 +54,7 @@ class TableReader(Reader):
         return self.conventions.recording(points, layout, time, values.get("confidence"), problem)
 
     def _joint_rows(
-        self, table: Table, header: list[str], joints: dict[str, dict[str, int]]
+        self, table: TextTable, header: list[str], joints: dict[str, dict[str, int]]
     ) -> Recording:
         columns = joints[""]
         table, problem = _whole_rows(table, max(columns.values()))
@@ -72,7 +72,7 @@ class TableReader(Reader):
             frame: np.ndarray = np.cumsum(np.diff(joint, prepend=-1) <= 0)
         else:
             time, frame = np.unique(time, return_inverse=True)
-        check_limit(frame.max() + 1, MOST_FRAMES, "frames")
+        check_limit(frame.max() + 1, MAX_FRAMES, "frames")
         keys = [key for key in ("x", "y", "z", "confidence") if key in columns]
         values = np.full((frame.max() + 1, joint.max() + 1, len(keys)), np.nan)
         if np.bincount(frame * values.shape[1] + joint).max() > 1:
@@ -84,10 +84,10 @@ class TableReader(Reader):
         points = values[..., : len(keys) - ("confidence" in columns)]
         return self.conventions.recording(points, layout, time, confidence, problem)
 
-    def _without_header(self, table: Table) -> Recording:
+    def _without_header(self, table: TextTable) -> Recording:
         head = table.head()
         used = [at for at, cells in enumerate(zip(*head, strict=True)) if any(cells)]
-        table = Table(pl.DataFrame([table.cells.to_series(at) for at in used]))
+        table = TextTable(pl.DataFrame([table.cells.to_series(at) for at in used]))
         if len(used) < 20:
             header = _guess_header([head[0][at] for at in used])
             return self._joint_rows(table, header, joint_columns(header))
@@ -97,7 +97,9 @@ class TableReader(Reader):
         time = None if stamps is None else self.conventions.seconds(stamps)
         return self.conventions.recording(values, layout, time, problem=problem)
 
-    def _time(self, table: Table, header: list[str], repeated: bool = False) -> np.ndarray | None:
+    def _time(
+        self, table: TextTable, header: list[str], repeated: bool = False
+    ) -> np.ndarray | None:
         """Each row's time in seconds, if the table has times or frame numbers."""
         clock, counter = _find(_TIME, header), _find(_FRAME, header)
         if clock is not None and not is_number(table.row(0)[clock]):
@@ -149,9 +151,9 @@ def _is_data(head: list[list[str]], at: int) -> bool:
     return sum(map(bool, head[at])) > np.median([sum(map(bool, row)) for row in head[at:]]) / 2
 
 
-def _whole_rows(table: Table, last_column: int) -> tuple[Table, str]:
+def _whole_rows(table: TextTable, last_column: int) -> tuple[TextTable, str]:
     if len(table.cells) > 1 and table.row(-2)[last_column] and not table.row(-1)[last_column]:
-        return Table(table.cells[:-1]), CUT_OFF
+        return TextTable(table.cells[:-1]), CUT_OFF
     return table, ""
 
 

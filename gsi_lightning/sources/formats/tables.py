@@ -12,17 +12,17 @@ from charset_normalizer import from_bytes
 from jaxtyping import Float, Int
 
 from gsi_lightning.errors import InputError
-from gsi_lightning.sources.recording import MOST_BYTES, check_limit
+from gsi_lightning.sources.recording import MAX_BYTES, check_limit
 
 # The comma comes late, because in a file with another separator it may be the decimal mark.
 SEPARATORS = ("\t", ";", "|", ",")
 MISSING = ["", "nan", "-nan", "na", "n/a", "#n/a", "null", "none", "-", "?"]
-MOST_COLUMNS = 10_000
+MAX_COLUMNS = 10_000
 SAMPLE_LINES = 40
 
 
 @dataclass(frozen=True)
-class Table:
+class TextTable:
     """Cells as text, without empty rows. Whatever stands above the data is still there."""
 
     cells: pl.DataFrame
@@ -47,8 +47,8 @@ class Table:
         codes = cells.cast(pl.Enum(spellings)).to_physical().to_numpy()
         return list(number), np.array([number[name] for name in names])[codes]
 
-    def below(self, at: int) -> "Table":
-        return Table(self.cells[at + 1 :])
+    def below(self, at: int) -> "TextTable":
+        return TextTable(self.cells[at + 1 :])
 
     def text(self, column: int) -> pl.Series:
         return self.cells.to_series(column).fill_null("").str.strip_chars()
@@ -69,8 +69,8 @@ def is_number(cell: str) -> bool:
     return bool(re.fullmatch(r"[-+\u2212]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?", cell, re.IGNORECASE))
 
 
-def read_table(path: Path) -> Table:
-    check_limit(path.stat().st_size, MOST_BYTES, "bytes")
+def read_table(path: Path) -> TextTable:
+    check_limit(path.stat().st_size, MAX_BYTES, "bytes")
     decoded = from_bytes(path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1)
     if not decoded:
         raise InputError("it is not text; save it as CSV in UTF-8")
@@ -91,7 +91,7 @@ def read_table(path: Path) -> Table:
         ):
             text, separator = re.sub(r" +", " ", re.sub(r"(?m)^ +", "", text)), " "
         width = max(map(len, csv.reader(sample, delimiter=separator, skipinitialspace=True)))
-        check_limit(width, MOST_COLUMNS, "columns")
+        check_limit(width, MAX_COLUMNS, "columns")
         # A header of our own sets the width, whatever the file's first line is.
         header = separator.join(map(str, range(width)))
         text = f"{header}\n{text}"
@@ -105,7 +105,7 @@ def read_table(path: Path) -> Table:
         raise InputError("it is not a well-formed table; check its quotation marks") from error
     if re.search(r"\n[\s,;|\"]", text):  # Only such a row can be empty.
         cells = cells.filter(pl.any_horizontal(pl.all().str.strip_chars() != ""))
-    return Table(cells)
+    return TextTable(cells)
 
 
 def _separates(mark: str, lines: list[str]) -> bool:

@@ -3,11 +3,11 @@
 import numpy as np
 from jaxtyping import Bool, Float, UInt8
 
-from gsi_lightning.rendering import silhouettes
+from gsi_lightning.silhouette.frames import pack
 from gsi_lightning.skeleton import topology as body
-from gsi_lightning.sources.synthetic.walker import Walk
+from gsi_lightning.sources.synthetic.walker import SimulatedWalk
 
-Joints = Float[np.ndarray, "frame 17 3"]
+CameraJoints = Float[np.ndarray, "frame 17 3"]
 DISTANCE, CAMERA_HEIGHT = 6.0, 1.5  # metres
 NOISE = np.array([0.007, 0.007, 0.022])  # metres; depth is the worst
 # Half the thickness, in metres, of the bone that ends in each joint.
@@ -15,20 +15,20 @@ RADII = np.array([0.05, 0.05, 0.115, 0.115, 0, *[0.05, 0.045, 0.037, 0.08, 0.072
 COAT = np.array([0, 0.02, 0.035, 0.045, 0, *[0.02, 0.022, 0.02, 0.05, 0.035, 0] * 2])
 
 
-def place(joints: Joints, view: float) -> Joints:
+def place(joints: CameraJoints, view: float) -> CameraJoints:
     """Camera coordinates. At 0 degrees the walker comes towards it, at 180 goes away."""
     cos, sin = np.cos(np.radians(view)), np.sin(np.radians(view))
     rotation = np.array([[sin, 0, -cos], [0, 1, 0], [cos, 0, sin]])
     return joints @ rotation + (0, -CAMERA_HEIGHT, DISTANCE)
 
 
-def perspective(joints: Joints) -> Float[np.ndarray, "frame 17 2"]:
+def perspective(joints: CameraJoints) -> Float[np.ndarray, "frame 17 2"]:
     return joints[..., :2] / joints[..., 2:]
 
 
 def estimate(
-    joints: Joints, rng: np.random.Generator, coat: bool = False
-) -> tuple[Joints, Bool[np.ndarray, "frame 17"]]:
+    joints: CameraJoints, rng: np.random.Generator, coat: bool = False
+) -> tuple[CameraJoints, Bool[np.ndarray, "frame 17"]]:
     """Add bias, drifting noise, occlusion, left/right swaps and dropped frames."""
     centred = joints - joints[:, [body.SPINE_CENTER]]
     hidden = (centred[..., 2] > 0.1) & (np.abs(centred[..., 0]) < 0.16) & (centred[..., 1] > -0.45)
@@ -52,7 +52,9 @@ def estimate(
     return seen.astype(np.float32), hidden
 
 
-def film(walk: Walk, view: float, coat: bool, bag: bool) -> UInt8[np.ndarray, "frame 120 10"]:
+def film(
+    walk: SimulatedWalk, view: float, coat: bool, bag: bool
+) -> UInt8[np.ndarray, "frame 120 10"]:
     """Silhouettes: a capsule for each bone and foot, with a head, and a coat or a bag."""
     import cv2
 
@@ -75,5 +77,5 @@ def film(walk: Walk, view: float, coat: bool, bag: bool) -> UInt8[np.ndarray, "f
         mask = np.zeros((150, 140), np.uint8)
         for x0, y0, x1, y1, width in capsules:
             cv2.line(mask, (x0, y0), (x1, y1), (255,), width, shift=4)
-        frames.append(silhouettes.pack(mask))
+        frames.append(pack(mask))
     return np.stack(frames)

@@ -40,7 +40,7 @@ Traits = dict[str, float]
 
 
 @dataclass(frozen=True)
-class Walk:
+class SimulatedWalk:
     time: Float[np.ndarray, " frame"]
     joints: Float[np.ndarray, "frame 17 3"]
     """Along +x, with the floor at y = 0."""
@@ -55,7 +55,7 @@ def draw_traits(subject: np.random.Generator, walk: np.random.Generator) -> Trai
 
 def simulate(
     traits: Traits, strides: float, fps: float, start: float = 0, carrying: bool = False
-) -> Walk:
+) -> SimulatedWalk:
     """`strides` strides from the phase `start`. A bag stills the right arm."""
     t, height = traits, traits["height"]
     time = np.arange(round(strides * t["stride_seconds"] * fps)) / fps
@@ -92,4 +92,4 @@ def simulate(
     speed = 2 * np.ptp(ankles[..., 0]) / t["stride_seconds"]
     joints[..., 1] += 0.07 - ankles[..., 1].min(axis=1, keepdims=True)
     joints[..., 0] += speed * (time - time.mean())[:, None]
-    return Walk(time, joints, traits)
+    return SimulatedWalk(time, joints, traits)

@@ -12,9 +12,9 @@ import numpy as np
 from jaxtyping import UInt8
 
 from gsi_lightning.errors import InputError
-from gsi_lightning.sources.recording import MOST_FRAMES, MOST_PIXELS, check_limit
+from gsi_lightning.sources.recording import MAX_FRAMES, MAX_PIXELS, check_limit
 
-LONGEST_SIDE = 960  # pixels; the pose model sees a 256-pixel crop
+MAX_SIDE = 960  # pixels; the pose model sees a 256-pixel crop
 # A playlist under a video's name would make FFmpeg open other files or addresses.
 CONTAINERS = "avi,mov,matroska,mpeg,mpegts,asf,flv"
 
@@ -31,7 +31,7 @@ class Frame:
     def size(self) -> tuple[int, int]:
         """Width and height of `image`, before any rotation."""
         width, height = float(self.decoded.width * self.pixel_aspect), self.decoded.height
-        shrink = min(1, LONGEST_SIDE / max(width, height))
+        shrink = min(1, MAX_SIDE / max(width, height))
         return max(1, round(width * shrink)), max(1, round(height * shrink))
 
     @cached_property
@@ -65,14 +65,14 @@ def decode(path: Path) -> Iterator[Frame]:
     """Every frame in order. A file that breaks off gives the frames before the break."""
     with _opened(path) as container:
         stream = container.streams.video[0]
-        check_limit(stream.width * stream.height, MOST_PIXELS, "pixels a frame")
-        check_limit(stream.frames, MOST_FRAMES, "frames")
+        check_limit(stream.width * stream.height, MAX_PIXELS, "pixels a frame")
+        check_limit(stream.frames, MAX_FRAMES, "frames")
         interval = 1 / float(stream.guessed_rate or 25)
         aspect = stream.sample_aspect_ratio or Fraction(1)
         number, time = 0, -interval
         try:
             for number, decoded in enumerate(container.decode(stream), 1):
-                check_limit(number, MOST_FRAMES, "frames")
+                check_limit(number, MAX_FRAMES, "frames")
                 # AVI stores no presentation times, and those guessed for it come out of order.
                 stamped = decoded.pts is not None and container.format.name != "avi"
                 time = decoded.time if stamped and decoded.time > time else time + interval

@@ -10,7 +10,7 @@ from jaxtyping import Float, UInt8
 from mediapipe.tasks.python import BaseOptions, vision
 
 from gsi_lightning.errors import InputError
-from gsi_lightning.rendering import silhouettes
+from gsi_lightning.silhouette.frames import pack
 from gsi_lightning.skeleton.topology import LAYOUTS
 from gsi_lightning.sources.video.decoding import Frame
 
@@ -100,7 +100,7 @@ class Landmarker:
                     np.array([(mark.x, mark.y, mark.z) for mark in world], np.float32),
                     pixels,
                     values[:, 2],
-                    silhouettes.pack(mask),
+                    pack(mask),
                     in_frame=_inside(pixels[OUTLINE], width / height),
                 )
             )

@@ -11,16 +11,16 @@ import numpy as np
 
 from gsi_lightning.errors import InputError
 from gsi_lightning.skeleton.topology import LAYOUTS
-from gsi_lightning.sources.recording import MOST_FRAMES, Reader, Recording
+from gsi_lightning.sources.recording import MAX_FRAMES, Reader, Recording
 
 if TYPE_CHECKING:
     from gsi_lightning.sources.video.landmarker import Sighting
 
 VIDEO_SUFFIXES = {".avi", ".mp4", ".m4v", ".mov", ".mkv", ".webm", ".mpg", ".mpeg", ".mts", ".wmv"}
-WHOLE_CLIP = ((1, MOST_FRAMES),)
+WHOLE_CLIP = ((1, MAX_FRAMES),)
 REVISION = 1  # Raise it whenever a clip would be read differently, so that caches are remade.
-MOST_RATE = 20  # frames a second that get a look; gait has little above 6 Hz
-LEAST_VISIBILITY = 0.5
+MAX_RATE = 20  # frames a second that get a look; gait has little above 6 Hz
+MIN_VISIBILITY = 0.5
 
 
 class VideoReader(Reader):
@@ -59,7 +59,7 @@ class VideoReader(Reader):
         with Scanner(self.bundle) as scanner:
             for frame in decode(path):
                 wanted = any(a <= frame.number <= b for a, b in self.passes or WHOLE_CLIP)
-                if wanted and (tick := int(frame.time * MOST_RATE + 1e-3)) > latest:
+                if wanted and (tick := int(frame.time * MAX_RATE + 1e-3)) > latest:
                     times[frame.number], latest = frame.time, tick
                     scanner.feed(frame)
         tracks = follow_walker(link(scanner.sightings))
@@ -86,7 +86,7 @@ def to_recording(frames: Sequence[tuple[float, "Sighting | None"]], part: str = 
         if seen:
             points[at] = seen.world * (-1, -1, 1)  # MediaPipe's y points down
             pixels[at], silhouettes[at] = seen.pixels, seen.silhouette
-            hidden[at] = seen.visibility < LEAST_VISIBILITY
+            hidden[at] = seen.visibility < MIN_VISIBILITY
     time = np.array([time for time, _ in frames], float)
     return Recording(time, points, LAYOUTS["mediapipe33"], hidden, pixels, silhouettes, part=part)
 

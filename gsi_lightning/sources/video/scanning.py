@@ -12,11 +12,11 @@ from gsi_lightning.sources.video.decoding import Frame
 from gsi_lightning.sources.video.landmarker import Landmarker, Sighting
 
 GRID = (40, 30)  # cells across and down in which motion is measured
-LEAST_CHANGE = 16  # grey levels in one cell
+MIN_CHANGE = 16  # grey levels in one cell
 SEARCH_INTERVAL = 0.19  # seconds between looks at an empty scene that moves
 RETRY_FOR = 0.3  # seconds after losing someone in full view in which every frame gets a look
 CENSUS_INTERVAL = 0.5  # seconds between looks for a second person
-MOST_PEOPLE = 4
+MAX_PEOPLE = 4
 
 
 class Scanner(ExitStack):
@@ -35,7 +35,7 @@ class Scanner(ExitStack):
 
     def feed(self, frame: Frame) -> None:
         scene = _thumbnail(frame)
-        moved = cv2.absdiff(scene, self.scene) > LEAST_CHANGE
+        moved = cv2.absdiff(scene, self.scene) > MIN_CHANGE
         following = frame.time - self.seen_at < RETRY_FOR
         searching = frame.time - self.looked_at > SEARCH_INTERVAL and moved.any()
         if not following and not searching:
@@ -74,9 +74,9 @@ class Scanner(ExitStack):
         if not (moved & ((np.abs(across) > reach) | (np.abs(down) > 1.6 * reach))).any():
             return
         self.counted_at = frame.time
-        self.census = self.census or self._open(MOST_PEOPLE, follow=False)
+        self.census = self.census or self._open(MAX_PEOPLE, follow=False)
         if any(np.linalg.norm(seen.place - followed.place) > reach for seen in self.census(frame)):
-            self.landmarker, self.crowded = self._open(MOST_PEOPLE, follow=True), True
+            self.landmarker, self.crowded = self._open(MAX_PEOPLE, follow=True), True
 
     def _open(self, people: int, follow: bool) -> Landmarker:
         return self.enter_context(closing(Landmarker(self.bundle, people, follow)))

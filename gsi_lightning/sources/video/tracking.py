@@ -12,7 +12,7 @@ from gsi_lightning.skeleton.topology import LAYOUTS, to_gsi17
 from gsi_lightning.sources.video.landmarker import Sighting
 
 Track = list[Sighting]
-LONGEST_ABSENCE = 1.0  # seconds; someone who is gone for longer starts a new pass
+MAX_ABSENCE = 1.0  # seconds; someone who is gone for longer starts a new pass
 TURN_BACK = 0.8  # body heights walked the other way that make a new pass
 
 
@@ -21,7 +21,7 @@ def link(sightings: Sequence[Sighting]) -> list[Track]:
     tracks: list[Track] = []
     live: list[Track] = []
     for seen in sorted(sightings, key=lambda seen: (seen.number, -seen.height)):
-        live = [track for track in live if seen.time - track[-1].time <= LONGEST_ABSENCE]
+        live = [track for track in live if seen.time - track[-1].time <= MAX_ABSENCE]
         near = [track for track in live if _could_be(track[-1], seen)]
         if not near:
             live.append([seen])

@@ -13,7 +13,7 @@ from gsi_lightning.sources.formats.images import is_image
 from gsi_lightning.sources.formats.tables import read_table
 from gsi_lightning.sources.source import WALK_SUFFIXES, Clip, Label, Request, Source, walk_tree
 
-LEAST_SILHOUETTES = 5  # Fewer images in a folder are thumbnails or the like.
+MIN_SILHOUETTES = 5  # Fewer images in a folder are thumbnails or the like.
 SPLITS = ("train", "gallery", "probe", "test")
 
 
@@ -62,7 +62,7 @@ def walks_under(root: Path) -> list[Path]:
     for folder, names in walk_tree(root):
         files = [folder / name for name in names if name.lower() != "manifest.csv"]
         found += [path for path in files if path.suffix.lower() in WALK_SUFFIXES]
-        if sum(map(is_image, names)) >= LEAST_SILHOUETTES:
+        if sum(map(is_image, names)) >= MIN_SILHOUETTES:
             found.append(folder)
     return natsorted(found)
 

@@ -9,8 +9,9 @@ import numpy as np
 from pydantic import Field
 
 from gsi_lightning.errors import InputError
-from gsi_lightning.rendering import silhouettes
 from gsi_lightning.settings import Settings
+from gsi_lightning.silhouette.cycles import mean_silhouette, silhouette_strides
+from gsi_lightning.silhouette.frames import HEIGHT, WIDTH
 from gsi_lightning.skeleton import alignment, cleaning, cycles, strides, topology
 from gsi_lightning.sources.recording import Modality, Recording
 
@@ -19,11 +20,11 @@ NO_CYCLE = "no gait cycle; it needs two steps with the whole body in view, at th
 
 
 @dataclass(frozen=True)
-class Cut:
+class Extraction:
     """A walk's cycles, and what it took to get them."""
 
     cycles: np.ndarray
-    """One record of `Cutter.dtype` for each cycle."""
+    """One record of `CycleExtractor.dtype` for each cycle."""
     kind: Kind
     detected: int = 0
     """Frames that show the walker."""
@@ -38,7 +39,7 @@ class Cut:
         return self.cycles[self.cycles["disjoint"]]
 
 
-class Cutter(Settings):
+class CycleExtractor(Settings):
     needs: frozenset[Modality] = frozenset({"skeleton"})
     frames: int = Field(30, ge=4, le=1024)
     heading: alignment.Heading = "auto"
@@ -49,13 +50,13 @@ class Cutter(Settings):
         if "skeleton" in self.needs:
             fields += [("joints", "<f4", (self.frames, 17, 3)), ("hidden", "?", (self.frames, 17))]
         if "silhouette" in self.needs:
-            fields += [("energy", "u1", (silhouettes.HEIGHT, silhouettes.WIDTH))]
+            fields += [("energy", "u1", (HEIGHT, WIDTH))]
         return np.dtype([*fields, ("disjoint", "?")])
 
     def key(self) -> str:
         return f"{self.dtype} {self.heading}"
 
-    def cut(self, recording: Recording) -> Cut:
+    def extract(self, recording: Recording) -> Extraction:
         lacking = self.needs - recording.modalities
         if "skeleton" in lacking:
             raise InputError("it holds silhouettes only; use representation=gei, or give videos")
@@ -64,7 +65,7 @@ class Cutter(Settings):
         if recording.energy is not None:
             ready = np.zeros(1, self.dtype)
             ready["energy"], ready["disjoint"] = recording.energy, True
-            return Cut(ready, "silhouettes", detected=1)
+            return Extraction(ready, "silhouettes", detected=1)
 
         # A skeleton times the cycles even for a GEI, so that representations see the same ones.
         stretches = list(_stretches(recording))
@@ -78,7 +79,7 @@ class Cutter(Settings):
         seen = _seen(recording)
         steps = np.sort(np.diff(recording.time))  # Thinned video has two usual lengths of step.
         step = steps[int(0.9 * len(steps))] if len(steps) else 0
-        return Cut(
+        return Extraction(
             np.concatenate(records, dtype=self.dtype) if records else np.zeros(0, self.dtype),
             self._kind(recording),
             int(seen.sum()),
@@ -113,7 +114,7 @@ class Cutter(Settings):
                 records, np.searchsorted(recording.time, spans), strict=True
             ):
                 frames = recording.silhouettes[start:stop]
-                record["energy"] = silhouettes.mean_silhouette(frames[frames.any(axis=(1, 2))])
+                record["energy"] = mean_silhouette(frames[frames.any(axis=(1, 2))])
         return records
 
 
@@ -136,4 +137,4 @@ def _stretches(
         seen = _seen(recording)
         time, frames = recording.time[seen], recording.silhouettes[seen]
         for run in cleaning.unbroken(time):
-            yield time[run], silhouettes.silhouette_strides(time[run], frames[run]), None
+            yield time[run], silhouette_strides(time[run], frames[run]), None

@@ -24,9 +24,11 @@ from gsi_lightning.sources.video.reader import VIDEO_SUFFIXES, WHOLE_CLIP
 
 log = logging.getLogger(__name__)
 
-Form = Literal["silhouettes", "archives", "opengait", "geis", "videos", "fastposegait", "gaitgraph"]
+CasiaForm = Literal[
+    "silhouettes", "archives", "opengait", "geis", "videos", "fastposegait", "gaitgraph"
+]
 # What each form can give, in order of preference.
-GIVES: dict[Form, set[Modality]] = {
+GIVES: dict[CasiaForm, set[Modality]] = {
     "silhouettes": {"silhouette"},
     "archives": {"silhouette"},
     "opengait": {"silhouette"},
@@ -37,11 +39,11 @@ GIVES: dict[Form, set[Modality]] = {
 }
 WALK = re.compile(WALK_NAME, re.IGNORECASE)
 ARCHIVE = re.compile(r"(\d{3})\.(tar\.gz|tgz|tar)", re.IGNORECASE)
-Found = dict[Form, list[tuple[Path, str]]]
+Found = dict[CasiaForm, list[tuple[Path, str]]]
 
 
 class CasiaB(Source):
-    form: Form | None = None
+    form: CasiaForm | None = None
     """Which form to read where the root has several."""
 
     def clips(self, request: Request) -> list[Clip]:
@@ -80,8 +82,8 @@ def _clips(items: list[tuple[Path, str]], reader: Reader) -> list[Clip]:
     return [Clip(path, reader, _label(name) if name else None) for path, name in items]
 
 
-def _reader(form: Form, request: Request) -> Reader:
-    readers: dict[Form, Reader] = {
+def _reader(form: CasiaForm, request: Request) -> Reader:
+    readers: dict[CasiaForm, Reader] = {
         "silhouettes": FramesReader(fps=FPS),
         "archives": ArchiveReader(),
         "geis": EnergyReader(),
@@ -114,7 +116,7 @@ def _survey(root: Path) -> Found:
     return found
 
 
-def _pickle_form(items: list[tuple[Path, str]]) -> Form:
+def _pickle_form(items: list[tuple[Path, str]]) -> CasiaForm:
     """OpenGait and FastPoseGait use the same paths; the first readable file tells which."""
     for path, _ in items:
         try:

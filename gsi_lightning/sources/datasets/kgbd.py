@@ -12,7 +12,7 @@ from filelock import FileLock
 
 from gsi_lightning.errors import InputError
 from gsi_lightning.sources.formats.skeleton_tables import TableReader
-from gsi_lightning.sources.recording import MOST_BYTES, check_limit
+from gsi_lightning.sources.recording import MAX_BYTES, check_limit
 from gsi_lightning.sources.source import Clip, Label, Request, Source, files_under
 
 log = logging.getLogger(__name__)
@@ -61,7 +61,7 @@ class Kgbd(Source):
 def _unpack(archive: Path, folder: Path) -> None:
     """Write the walks alone, under paths that are built from their numbers."""
     with zipfile.ZipFile(archive) as source:
-        check_limit(sum(member.file_size for member in source.infolist()), MOST_BYTES, "bytes")
+        check_limit(sum(member.file_size for member in source.infolist()), MAX_BYTES, "bytes")
         for name in source.namelist():
             if match := WALK.search(name):
                 path = folder / "Data" / f"Person{match[1]}" / f"{match[2]}.txt"

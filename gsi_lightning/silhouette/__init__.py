@@ -1,0 +1,1 @@
+"""One walker's masks to normalised silhouettes, cycles and energy images."""
