@@ -4,7 +4,7 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from gsi_lightning.cli.main import use_huge_pages
+from gsi_lightning.files import write_json  # The package turns on huge pages, for both sides.
 
 
 def main() -> None:
@@ -18,11 +18,9 @@ def main() -> None:
         help="a folder with kgbd.tar.bz2 and kth/",
     )
     options = parser.parse_args()
-    use_huge_pages()  # The baselines gain from it too.
 
     from benchmarks import inference, preparing, rendering, training
     from benchmarks.harness import Inputs, Unavailable
-    from gsi_lightning.files import write_json
     from gsi_lightning.reporting.table import Table
 
     every = rendering.CASES | training.CASES | preparing.CASES | inference.CASES

@@ -11,11 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gsi_lightning.cli import composing
-from gsi_lightning.cli.config import TrainConfig
-from gsi_lightning.cli.datasets import open_dataset
+import gsi_lightning as gsi
 from gsi_lightning.data.batches import to_tensors
-from gsi_lightning.data.dataset import Dataset
 from gsi_lightning.data.store import Store
 from gsi_lightning.rendering.representation import Cycles
 
@@ -48,15 +45,18 @@ class Inputs:
             archive.extractall(self.scratch / "kgbd", filter="data")
         return self.scratch / "kgbd"
 
-    def config(self, *args: str) -> TrainConfig:
-        data = [] if self.origin == "SYNTHETIC" else ["data=kgbd", f"data.root={self.kgbd}"]
-        args = (*data, f"cache_dir={self.scratch}", *args)
-        return TrainConfig(**composing.compose("train", args))
+    @cached_property
+    def dataset(self) -> gsi.Dataset:
+        if self.origin == "SYNTHETIC":
+            return gsi.dataset("synthetic")
+        return gsi.dataset("kgbd", root=self.kgbd)
+
+    def build(self, **settings: object) -> tuple[gsi.GaitModule, gsi.GaitDataModule]:
+        return gsi.build(self.dataset, cache_dir=self.scratch, **settings)
 
     @cached_property
     def store(self) -> Store:
-        config = self.config()
-        return open_dataset(Dataset.from_config(config.data), config, config.blueprint())
+        return self.build()[1].store
 
     def records(self, count: int) -> np.ndarray:
         return self.store.cycles[np.random.default_rng(0).choice(len(self.store.owner), count)]

@@ -6,10 +6,9 @@ import torch
 from benchmarks.harness import Inputs, Result, race
 from benchmarks.rendering import opencv
 from benchmarks.training import plain_geinet
-from gsi_lightning.cli.hardware import cores
 from gsi_lightning.data.protocol import Trial
+from gsi_lightning.data.workers import cores
 from gsi_lightning.evaluation.scoring import score
-from gsi_lightning.models.embedder import Embedder
 from gsi_lightning.rendering.gsi import GsiJoints
 from gsi_lightning.sources.source import Label
 from gsi_lightning.sources.synthetic.dataset import WALKS
@@ -17,7 +16,7 @@ from gsi_lightning.sources.synthetic.dataset import WALKS
 
 def embed(inputs: Inputs, count: int = 512) -> Result:
     torch.set_num_threads(1)
-    embedder = Embedder(inputs.config("experiment=gsi_plus").blueprint()).eval()
+    embedder = inputs.build(experiment="gsi_plus")[0].embedder.eval()
     records, network = inputs.records(count), plain_geinet(1)[:-2].eval()
 
     @torch.no_grad()

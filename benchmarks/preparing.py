@@ -11,14 +11,13 @@ import pandas as pd
 from mediapipe.tasks.python import BaseOptions, vision
 
 from benchmarks.harness import Inputs, Result, Unavailable, race, seconds
-from gsi_lightning.cli.hardware import cores
-from gsi_lightning.data.dataset import Dataset
 from gsi_lightning.data.extraction import CycleExtractor
 from gsi_lightning.data.preparing import prepare, process
-from gsi_lightning.data.workers import isolated_map
+from gsi_lightning.data.workers import cores, isolated_map
 from gsi_lightning.files import default_cache_dir
 from gsi_lightning.skeleton.topology import LAYOUTS
 from gsi_lightning.sources.datasets.folder import Folder
+from gsi_lightning.sources.formats.timing import REAL_TIME
 from gsi_lightning.sources.recording import Recording
 from gsi_lightning.sources.source import Clip, Label, Request
 
@@ -26,16 +25,13 @@ EVERY_NTH_CLIP = 7
 
 
 def kgbd(inputs: Inputs) -> Result:
-    files, dataset = (
-        [*inputs.kgbd.rglob("Person*/*.txt")],
-        Dataset.from_config(inputs.config().data),
-    )
+    files = list(inputs.kgbd.rglob("Person*/*.txt"))
+    dataset, extractor = inputs.dataset, CycleExtractor()
 
     def ours() -> None:
         with tempfile.TemporaryDirectory(dir=inputs.scratch) as cache:
-            prepare(
-                dataset, CycleExtractor(), Request(CycleExtractor().needs, Path(cache)), cores()
-            )
+            clips = dataset.clips(Request(extractor.needs, Path(cache)))
+            prepare(dataset, clips, extractor, Path(cache), cores())
 
     def plain() -> None:
         for file in files:
@@ -68,7 +64,8 @@ def video(inputs: Inputs) -> Result:
     if not (files := sorted(inputs.data.glob("kth/*.avi"))[3::EVERY_NTH_CLIP]):
         raise Unavailable(f"{inputs.data} has no kth/")
     extractor = CycleExtractor()
-    (reader := Request(extractor.needs, default_cache_dir()).video_reader()).fetch()
+    reader = Request(extractor.needs, default_cache_dir()).video_reader(REAL_TIME)
+    reader.fetch()
     clips = [Clip(file, reader, Label(file.stem, "")) for file in files]
     ours, plain = [], []
     fast = seconds(

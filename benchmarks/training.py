@@ -10,12 +10,9 @@ from pytorch_lightning import Callback
 from torch import nn
 
 from benchmarks.harness import Inputs, Result, race
-from gsi_lightning.cli.hardware import Hardware, cores
-from gsi_lightning.cli.trainers import make_trainer
-from gsi_lightning.data.datamodule import GaitDataModule
-from gsi_lightning.data.dataset import Dataset
-from gsi_lightning.models.checkpoint import CheckpointMetadata
-from gsi_lightning.models.module import GaitModule
+from gsi_lightning.data.workers import cores
+from gsi_lightning.training.hardware import Hardware
+from gsi_lightning.training.trainer import make_trainer, quiet_lightning
 
 BATCH, STEPS = 64, 40
 
@@ -39,19 +36,12 @@ class Stopwatch(Callback):
 
 def geinet(inputs: Inputs) -> Result:
     torch.set_num_threads(cores())
-    config, store = inputs.config(), inputs.store
-    split = Dataset.from_config(config.data).protocol.split(store.labels, store.usable, False)
-    subjects = store.subjects_of(split.train)
-    module = GaitModule(
-        CheckpointMetadata(
-            blueprint=config.blueprint(), kind=store.kind, data={}, subjects=subjects
-        )
-    )
-    watch = Stopwatch()
-    trainer = make_trainer(
-        Hardware(accelerator="cpu"), [watch], max_steps=STEPS, limit_val_batches=0
-    )
-    trainer.fit(module, GaitDataModule(store, split, module.embedder.render))
+    module, datamodule = inputs.build()
+    subjects = datamodule.subjects
+    watch, hardware = Stopwatch(), Hardware(accelerator="cpu")
+    with quiet_lightning():
+        trainer = make_trainer(hardware, [watch], hardware.training_precision(), max_steps=STEPS)
+        trainer.fit(module, datamodule)
     ours = statistics.median(np.diff(watch.marks))
 
     cycles, network = inputs.cycles(BATCH), plain_geinet(len(subjects))

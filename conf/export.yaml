@@ -1,6 +1,4 @@
 defaults:
+  - export_defaults # from ExportConfig
   - evaluate
   - _self_
-
-what: onnx # templates or embeddings
-out: null

@@ -1,9 +1,7 @@
 defaults:
+  - prepare_defaults # from PrepareConfig
   - train
   - _self_
-
-shards: 1
-shard: 0
 
 hydra:
   run:

@@ -1,6 +1,5 @@
 """Atomic writes, and the versioned array archive that caches, scores and galleries share."""
 
-import hashlib
 import json
 import os
 import shutil
@@ -16,16 +15,13 @@ import numpy as np
 from platformdirs import user_cache_path
 
 from gsi_lightning.errors import InputError
+from gsi_lightning.hashing import digest
 
 ARCHIVE_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError, RuntimeError)
 
 
 def default_cache_dir() -> Path:
     return Path(os.environ.get("GSI_CACHE_DIR") or user_cache_path("gsi-lightning"))
-
-
-def digest(*parts: object) -> str:
-    return hashlib.sha256(repr(parts).encode()).hexdigest()[:24]
 
 
 @contextmanager
@@ -69,16 +65,19 @@ def write_archive(
 
 
 def read_archive(path: Path, version: int) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-    """Read what `write_archive` wrote. The zip's checksums catch damage."""
+    """Read what `write_archive` wrote, in any format up to `version`, which the notes give.
+
+    The zip's checksums catch damage.
+    """
     try:
         with path.open("rb") as file:
             arrays = dict(np.lib.npyio.NpzFile(file))
         notes = json.loads(arrays.pop("notes").tobytes())
-        found = notes.pop("format")
+        found = notes["format"]
     except ARCHIVE_ERRORS as error:
         raise InputError(
             f"{path} is damaged or another kind of file; restore it from a copy or make it again"
         ) from error
-    if found != version:
+    if found not in range(1, version + 1):
         raise InputError(f"{path} has format {found}, not {version}; upgrade gsi-lightning")
     return notes, arrays

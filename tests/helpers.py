@@ -11,6 +11,8 @@ from gsi_lightning.data.extraction import CycleExtractor
 from gsi_lightning.skeleton.topology import JOINTS
 from gsi_lightning.sources.recording import Recording
 from gsi_lightning.sources.synthetic import camera, walker
+from gsi_lightning.training import composing
+from gsi_lightning.training.recipe import Recipe
 
 CHECKOUT = Path(__file__).parents[1]
 GSI = [sys.executable, "-m", "gsi_lightning"]
@@ -53,6 +55,10 @@ def write_people(root, subjects=range(6), takes=3):
         for take in range(takes):
             (root / f"p{subject}" / f"w{take}.csv").write_text(as_table(skeleton(subject, take)))
     return root
+
+
+def recipe_of(*args):
+    return Recipe.of(composing.resolved(composing.compose("train", args)), [])
 
 
 def gsi(*args):

@@ -10,9 +10,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from gsi_lightning.cli import composing
 from gsi_lightning.cli.usage import COMMANDS
 from gsi_lightning.skeleton.topology import JOINTS, LAYOUTS
+from gsi_lightning.training import composing
 from tests.helpers import CHECKOUT, GSI, QUICK, QUIET, as_table, gsi, skeleton
 
 PAGES = [CHECKOUT / "README.md", *sorted(CHECKOUT.glob("docs/*.md"))]
@@ -82,8 +82,7 @@ def test_every_key_and_option_in_a_command_exists(page):
                 for arg in args
                 if "=" in arg
             ]
-            search = f"hydra.searchpath=['file://{CHECKOUT}']"
-            assert composing.compose(command, [search, *one_job])
+            assert composing.compose(command, one_job)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

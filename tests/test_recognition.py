@@ -66,7 +66,9 @@ def test_without_a_calibration_nobody_is_named(geinet_run, people):
 def test_the_threshold_holds_its_rate_for_any_size_of_gallery(enrolled):
     torch.manual_seed(0)
     validation, gallery, strangers = (normalize(torch.randn(n, 64)) for n in (300, enrolled, 8000))
-    threshold = Calibration.fit(validation, np.arange(300)).threshold(0.02, enrolled)
+    threshold = Calibration.fit(validation[:, None], np.arange(300), "cosine").threshold(
+        0.02, enrolled
+    )
     assert 0.01 < ((strangers @ gallery.T).amax(dim=1) >= threshold).float().mean() < 0.03
 
 
@@ -135,10 +137,6 @@ def test_exported_embeddings_and_templates_are_the_models_own(geinet_run, people
     for what in ("embeddings", "templates"):
         assert gsi("export", f"checkpoint={geinet_run}", f"what={what}") == 0
     args = ["embeddings=embeddings.npz", "data=folder"]
-    arrays = dict(np.load("embeddings.npz"))
-    np.savez(
-        "embeddings.npz", **{k: v[np.isin(arrays["subject"], TESTED)] for k, v in arrays.items()}
-    )
     expected = json.loads((geinet_run / "metrics.json").read_text())
     assert run("evaluate", tmp_path / "scored", *args, *QUIET) == pytest.approx(expected, abs=1e-3)
 

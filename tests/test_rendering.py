@@ -123,7 +123,7 @@ def test_a_silhouette_is_the_same_wherever_it_stands_and_without_specks():
 
 def test_real_silhouettes_face_one_way(unpacked):
     for folder in unpacked("weizmann_masks").glob("*walk*"):
-        frames = FramesReader(fps=25).read(folder)[0].silhouettes
+        frames = FramesReader(timing={"fps": 25}).read(folder)[0].silhouettes
         energy = mean_silhouette(frames)
         np.testing.assert_array_equal(face_right(energy[:, ::-1]), energy)
         stride = np.diff(silhouette_strides(np.arange(len(frames)) / 25, frames).spans)

@@ -25,7 +25,7 @@ def distances(joints):
 @pytest.mark.parametrize("heading", ["auto", "torso", "none"])
 def test_alignment_preserves_every_distance(heading):
     joints = np.random.default_rng(0).normal(size=(5, 30, 17, 3))
-    aligned = align(joints, heading)
+    aligned = align(joints, heading, "remove")
     np.testing.assert_allclose(distances(aligned), distances(joints), atol=1e-9)
     assert not aligned[:, :, body.HIP_CENTER].any()
 

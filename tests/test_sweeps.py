@@ -8,9 +8,10 @@ from pathlib import Path
 import pytest
 import yaml
 
-from gsi_lightning.cli import composing
+from gsi_lightning.cli.launching import CommandLine, launch
 from gsi_lightning.models.module import GaitModule
 from gsi_lightning.reporting.record import find_runs
+from gsi_lightning.training import composing
 from tests.helpers import CHECKOUT, QUICK, SMALL_DATA, SMALL_NET, gsi, run
 
 JOB = [*QUICK, *SMALL_NET, *SMALL_DATA, "workers=1"]
@@ -134,7 +135,7 @@ def test_each_sweep_file_gives_its_jobs_folders_of_their_own(name, jobs):
     def note(config):
         folders.add(HydraConfig.get().runtime.output_dir)
 
-    composing.launch("train", note, ["-m", f"+sweep={name}", "data=kth"])
+    launch("train", note, CommandLine.parse(["-m", f"+sweep={name}", "data=kth"]))
     assert len(folders) == jobs
 
 

@@ -4,23 +4,31 @@ from pathlib import Path
 import pytest
 import torch
 
-from gsi_lightning.cli import composing
-from gsi_lightning.cli.config import TrainConfig
 from gsi_lightning.data.dataset import Dataset
-from gsi_lightning.models import callbacks, checkpoint
+from gsi_lightning.models import checkpoint
 from gsi_lightning.models.backbones.geinet import GeiNet
 from gsi_lightning.models.embedder import Embedder
 from gsi_lightning.models.module import GaitModule
-from gsi_lightning.models.optimizer import Optimizer
+from gsi_lightning.models.optimizer import OptimizerConfig
 from gsi_lightning.reporting.record import RunRecord
-from tests.helpers import CHECKOUT, QUICK, QUIET, SMALL_DATA, TINY, gsi, refusal, run
+from gsi_lightning.training import callbacks
+from tests.helpers import CHECKOUT, QUICK, QUIET, SMALL_DATA, TINY, gsi, recipe_of, refusal, run
 from tests.test_formats import Intruder
 
 PLUS = ["experiment=gsi_plus", *QUICK, *QUIET, *SMALL_DATA]
 OPTIONS = [
     "{}={}".format(*path.relative_to(CHECKOUT / "conf").with_suffix("").as_posix().split("/", 1))
-    for group in ("data", "representation", "backbone", "experiment")
+    for group in (
+        "data",
+        "representation",
+        "backbone",
+        "experiment",
+        "loss",
+        "optimizer",
+        "schedule",
+    )
     for path in sorted((CHECKOUT / "conf" / group).rglob("*.yaml"))
+    if path.stem != "pretrained"  # It has tests of its own.
 ]
 
 
@@ -31,9 +39,9 @@ def same_weights(first, second):
 
 @pytest.mark.parametrize("option", OPTIONS)
 def test_every_config_builds(option):
-    config = TrainConfig(**composing.compose("train", [option]))
-    embedder = Embedder(config.blueprint()).eval()
-    assert Dataset.from_config(config.data).name
+    recipe = recipe_of(option)
+    embedder = Embedder(recipe.model).eval()
+    assert Dataset.from_config(recipe.config.data).name
     assert embedder(embedder.blank_templates(2)).isfinite().all()
 
 
@@ -70,10 +78,19 @@ def test_geinet_has_the_papers_layers():
     assert sizes == [(18, 1, 7, 7), (45, 18, 5, 5), (1024, 45 * 26 * 16)]
 
 
-def test_the_rate_warms_up_and_decays():
-    schedule = Optimizer(lr=1, warmup_epochs=2).scheduled([torch.zeros(1)], epochs=10, steps=100)
-    rates = [schedule.lr_lambdas[0](step) for step in (0, 9, 20, 60, 100)]
-    assert rates == pytest.approx([0.05, 0.5, 1, 0.5, 0])
+@pytest.mark.parametrize(
+    ("schedule", "expected"),
+    [
+        ("cosine", [0.05, 0.5, 1, 0.5, 0]),
+        ("constant", [0.05, 0.5, 1, 1, 1]),
+        ("steps", [0.05, 0.5, 1, 0.1, 0.001]),
+    ],
+)
+def test_the_rate_warms_up_and_follows_its_schedule(schedule, expected):
+    config = OptimizerConfig(lr=1, warmup_epochs=2, schedule=schedule)
+    scheduler = config.scheduler(config.optimizer([{"params": [torch.zeros(1)]}]), 10, 100)
+    rates = [scheduler.lr_lambdas[0](step) for step in (0, 9, 20, 60, 100)]
+    assert rates == pytest.approx(expected)
 
 
 def test_it_learns_and_evaluate_scores_the_same(tmp_path, capsys):
@@ -133,7 +150,7 @@ def test_any_representations_fuse_into_one_checkpoint(tmp_path):
     args = ["representation=[gsi_lines,gei,body_measures]", "data.subjects=5"]
     metrics = run("train", tmp_path / "a", *TINY, *args)
     assert run("evaluate", tmp_path / "b", f"checkpoint={tmp_path / 'a'}", *QUIET) == metrics
-    assert [*checkpoint.load(tmp_path / "a")[0].blueprint.representation] == [
+    assert [*checkpoint.load(tmp_path / "a")[0].model.representation] == [
         "gsi_lines",
         "gei",
         "body_measures",

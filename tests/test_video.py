@@ -16,11 +16,16 @@ from PIL import Image
 
 from gsi_lightning import Gei, GsiJoints, InputError, read_walk, read_walks
 from gsi_lightning.sources.datasets.kth import read_passes
+from gsi_lightning.sources.formats.timing import Timing
 from gsi_lightning.sources.video import pose_model
-from gsi_lightning.sources.video.decoding import decode
+from gsi_lightning.sources.video.decoding import Video
 from tests.helpers import QUICK, QUIET, SMALL_NET, gsi, refusal, run
 
 pytestmark = pytest.mark.usefixtures("pose_bundle")
+
+
+def decode(path):
+    return Video(Path(path), Timing())
 
 
 def write_video(path, images, times=None, rotation=0):

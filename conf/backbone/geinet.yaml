@@ -1,2 +1,2 @@
 _target_: gsi_lightning.models.backbones.geinet.GeiNet
-features: 1024
+features: ${gsi.default:geinet.features}

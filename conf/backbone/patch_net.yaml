@@ -1,4 +1,4 @@
 _target_: gsi_lightning.models.backbones.patch_net.PatchNet
-patch: 4
-width: 32
-features: 512
+patch: ${gsi.default:patch_net.patch}
+width: ${gsi.default:patch_net.width}
+features: ${gsi.default:patch_net.features}

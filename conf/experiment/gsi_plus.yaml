@@ -2,6 +2,8 @@
 defaults:
   - override /representation: [limb_templates, joint_time, gait_statistics]
   - override /backbone: patch_net
+  - override /loss: gsi_plus
+  - override /optimizer: gsi_plus
 
 whitening: {shrinkage: 0.1}
 
@@ -12,16 +14,6 @@ sampling:
   batch_size: 128
   per_subject: 2
   least_batches: 30
-
-optimizer:
-  lr: 4.0e-3
-  weight_decay: 0.1
-  warmup_epochs: 2
-
-loss:
-  cross_entropy: 0.1
-  dropout: 0
-  contrastive: 1
 
 augmentation:
   view: 3

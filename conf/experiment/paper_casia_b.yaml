@@ -1,14 +1,14 @@
 # @package _global_
+# The paper names Adam and cross-entropy, but no rate or length: those are ours.
 defaults:
   - override /data: casia_b
+  - override /optimizer: adam
+  - override /schedule: constant
 
 heading: torso
+tilt: keep
 scale: fit
 occluded: drop
 
-# The paper names Adam and cross-entropy, but no rate or length: those are ours.
 optimizer:
-  name: adam
-  weight_decay: 0
-  schedule: constant
   warmup_epochs: 0

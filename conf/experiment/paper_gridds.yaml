@@ -3,6 +3,7 @@ defaults:
   - override /data: gridds
 
 heading: torso
+tilt: keep
 scale: fit
 occluded: drop
 
@@ -14,8 +15,4 @@ sampling:
   least_batches: 1
 
 optimizer:
-  name: adamw
-  lr: 1.0e-3
-  weight_decay: 1.0e-4
-  schedule: cosine
   warmup_epochs: 5

@@ -1,6 +1,6 @@
 gsi_joints:
   _target_: gsi_lightning.rendering.gsi.GsiJoints
-  radius: 8
+  radius: ${gsi.default:gsi_joints.radius}
   canvas: ${canvas}
   scale: ${scale}
   occluded: ${occluded}

@@ -1,6 +1,6 @@
 gsi_lines:
   _target_: gsi_lightning.rendering.gsi.GsiLines
-  thickness: 8
+  thickness: ${gsi.default:gsi_lines.thickness}
   canvas: ${canvas}
   scale: ${scale}
   occluded: ${occluded}

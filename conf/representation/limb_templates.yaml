@@ -1,9 +1,9 @@
 limb_templates:
   _target_: gsi_lightning.rendering.limbs.LimbTemplates
-  radius: 3
-  canvas: [60, 32]
-  planes: [lateral, frontal]
-  phases: 2
+  radius: ${gsi.default:limb_templates.radius}
+  canvas: ${gsi.default:limb_templates.canvas}
+  planes: ${gsi.default:limb_templates.planes}
+  phases: ${gsi.default:limb_templates.phases}
   scale: ${scale}
   occluded: ${occluded}
   weight: 0.5

@@ -1,49 +1,98 @@
-"""`key=value` args and paths, for the commands that need no config groups."""
+"""`key=value` arguments and paths, for the commands that need no config groups."""
 
+import logging
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, get_origin
+
+from pydantic import PositiveInt
 
 from gsi_lightning.errors import InputError
 from gsi_lightning.settings import Parsed, Settings, parse
 
+log = logging.getLogger(__name__)
 
-class ReadingOptions(Settings):
-    """For a command that reads walks."""
+
+class CommonOptions(Settings):
+    """Every command takes these, so that a script can pass them to all."""
 
     paths: list[Path] = []
+    workers: PositiveInt | None = None
+    threads: PositiveInt | None = None
+    cache_dir: Path | None = None
+    plugins: list[str] = []
+
+
+class ReadingOptions(CommonOptions):
+    """For a command that reads walks."""
+
     data: dict[str, Any] = {}
     pose_model: str | None = None
-    cache_dir: Path | None = None
 
     def reader_settings(self) -> dict[str, Any]:
         return self.data | self.model_dump(include={"pose_model", "cache_dir"}, exclude_none=True)
 
+    def start_computing(self) -> int:
+        """Apply `threads`, and return the number of workers."""
+        import torch
+
+        from gsi_lightning.data.workers import cores
+
+        if self.threads:
+            torch.set_num_threads(self.threads)
+        return self.workers or cores()
+
+
+def split_args(kind: type[Settings], args: Sequence[str]) -> Iterator[tuple[str, str]]:
+    """Each argument's key and value, in order. The key of a bare path is `paths`."""
+    for arg in args:
+        key, equals, value = arg.partition("=")
+        is_setting = key.partition(".")[0] in kind.model_fields
+        if equals and (is_setting or not (os.sep in key or os.path.exists(arg))):
+            yield key, value
+        else:
+            yield "paths", arg
+
 
 def parse_args(kind: type[Parsed], args: Sequence[str]) -> Parsed:
     """Values stay text until the schema reads them, so that `person=007` keeps its zeros."""
+    lists = [
+        key for key, field in kind.model_fields.items() if get_origin(field.annotation) is list
+    ]
     values: dict[str, Any] = {}
-    for arg in args:
-        key, equals, value = arg.partition("=")
+    given: dict[str, str] = {}
+    for key, value in split_args(kind, args):  # type: ignore[arg-type]
         group, dot, name = key.partition(".")
-        if not equals or (
-            group not in kind.model_fields and (os.sep in key or os.path.exists(arg))
-        ):
-            values.setdefault("paths", []).append(os.path.expanduser(arg))
-        elif dot:
-            listed = [item.strip() for item in value[1:-1].split(",")]
-            values.setdefault(group, {})[name] = listed if value.startswith("[") else value
+        if key in ("person", "remove") and key in lists:  # A name is taken as it is typed.
+            values.setdefault(key, []).append(value)
+        elif key in lists:
+            items = _items(value) if key == "plugins" else [os.path.expanduser(value)]
+            values.setdefault(key, []).extend(items)
+        elif given.setdefault(key, value) != value:
+            raise InputError(
+                f"{key} is given twice, as {given[key]} and {value}; it holds for the whole "
+                "command, so run one command for each"
+            )
+        elif dot and isinstance(values.setdefault(group, {}), dict):
+            values[group][name] = _items(value) if value.startswith("[") else _scalar(value)
         else:
-            values[key] = os.path.expanduser(value)
+            values[key] = _scalar(value)
     return parse(kind, values)
 
 
-def walk_files(paths: Sequence[Path]) -> Iterator[Path]:
-    """The paths, with each folder that is not itself a walk replaced by the walks in it."""
-    from gsi_lightning.sources.datasets.folder import walks_under
+def fail_for(errors: Mapping[Path, InputError]) -> None:
+    """Show each error, and end the command with the last."""
+    if errors:
+        *others, last = errors.values()
+        for error in others:
+            log.error("error: %s", error)
+        raise last
 
-    for path in paths:
-        if not (found := walks_under(path) if path.is_dir() else [path]):
-            raise InputError(f"{path} holds no walks")
-        yield from found
+
+def _items(value: str) -> list[str]:
+    return [item.strip(" '\"") for item in value.strip("[]").split(",") if item.strip()]
+
+
+def _scalar(value: str) -> str | None:
+    return None if value == "null" else os.path.expanduser(value)

@@ -1,9 +1,10 @@
-"""`gsi enroll`: add to a gallery, list it, or remove a person."""
+"""`gsi enroll`: add to a gallery, list it, or remove people."""
 
 from pathlib import Path
 
-from gsi_lightning.cli.arguments import ReadingOptions, parse_args, walk_files
+from gsi_lightning.cli.arguments import ReadingOptions, fail_for, parse_args, split_args
 from gsi_lightning.errors import InputError
+from gsi_lightning.names import name_key
 from gsi_lightning.recognition import gallery_file
 from gsi_lightning.reporting.table import Table
 
@@ -11,45 +12,79 @@ from gsi_lightning.reporting.table import Table
 class EnrollOptions(ReadingOptions):
     gallery: Path
     checkpoint: Path | None = None
-    person: str | None = None
-    remove: str | None = None
+    person: list[str] = []
+    remove: list[str] = []
 
 
 def main(args: list[str]) -> None:
     options = parse_args(EnrollOptions, args)
-    if options.remove is not None:
+    if options.remove:
         if options.paths or options.person:
             raise InputError("remove takes no walks; enroll them in a command of their own")
-        count = gallery_file.remove(options.gallery, options.remove)
-        print(f"Removed {options.remove} and their {count} walks from {options.gallery}")
+        for name, count in gallery_file.remove(options.gallery, *options.remove).items():
+            print(f"Removed {name} and their {count} walks from {options.gallery}")
     elif options.paths or options.person:
-        _enroll(options)
+        _enroll(options, args)
     else:
-        rows = [[name, str(n)] for name, n in gallery_file.read(options.gallery).people().items()]
+        people = gallery_file.read(options.gallery).people()
+        rows = [[name, str(count)] for name, count in people.items()]
         Table("", f"{len(rows)} people in {options.gallery}", ["Person", "Walks"], rows).print()
 
 
-def _enroll(options: EnrollOptions) -> None:
-    from gsi_lightning.cli.embedding import embed_files, fail_for
+def _enroll(options: EnrollOptions, args: list[str]) -> None:
+    # Listing and removing are quick because they never import torch.
+    from gsi_lightning.recognition.batch import embed_files
     from gsi_lightning.recognition.gallery import Gallery
     from gsi_lightning.recognition.model import load_model
+    from gsi_lightning.recognition.walks import NO_WHOLE_CYCLE
 
     if options.checkpoint is None or not options.paths:
         raise InputError("to enroll, give checkpoint=PATH and some walks")
-    people = _people(options)
-    gallery = Gallery(options.gallery, load_model(options.checkpoint))
-    embedded, errors = embed_files(gallery.model, list(people), options)
-    if embedded:
-        added = gallery.enroll_all((people[path], embedding) for path, embedding in embedded)
+    people = _person_of_each_file(options, args)
+    workers = options.start_computing()
+    model = load_model(options.checkpoint, plugins=options.plugins)
+    gallery = Gallery(options.gallery, model)
+    reader = model.reader(**options.reader_settings())
+    files = embed_files(model, reader, list(people), workers, one_person=True)
+    if files.walks:
+        added = gallery.enroll_all((people[path], walk) for path, walk in files.walks)
+        for _, walk in files.walks:
+            if not walk.cycles:
+                print(f"{walk.name}: {NO_WHOLE_CYCLE}; it is enrolled, but a longer one is better")
         print(f"New walks: {added}. People in {options.gallery}: {len(gallery.people())}.")
-    fail_for(errors)
+    fail_for(files.errors)
 
 
-def _people(options: EnrollOptions) -> dict[Path, str]:
-    from gsi_lightning.sources.datasets.folder import labelled_walks
+def _person_of_each_file(options: EnrollOptions, args: list[str]) -> dict[Path, str]:
+    from gsi_lightning.recognition.batch import walk_files, walks_by_person
 
-    if options.person is not None:
-        return dict.fromkeys(walk_files(options.paths), options.person)
-    if not all(path.is_dir() for path in options.paths):
-        raise InputError("say whose walks these are with person=NAME")
-    return {path: label.subject for root in options.paths for path, label in labelled_walks(root)}
+    if not options.person:
+        walks = walks_by_person(options.paths)
+    else:
+        groups = _paths_after_each_person(options, args)
+        walks = [(file, person) for person, paths in groups for file in walk_files(paths)]
+    people: dict[Path, str] = {}
+    for path, person in walks:
+        if name_key(people.setdefault(path, person)) != name_key(person):
+            raise InputError(f"{path} is given for both {people[path]} and {person}; choose one")
+    return people
+
+
+def _paths_after_each_person(
+    options: EnrollOptions, args: list[str]
+) -> list[tuple[str, list[Path]]]:
+    """With a single name, all of the walks are theirs, wherever the name stands."""
+    if len(options.person) == 1:
+        return [(options.person[0], options.paths)]
+    misplaced = InputError("with several people, write each person=NAME before that person's walks")
+    groups: list[tuple[str, list[Path]]] = []
+    for key, value in split_args(EnrollOptions, args):
+        if key == "person":
+            groups.append((value, []))
+        elif key == "paths" and not groups:
+            raise misplaced
+        elif key == "paths":
+            groups[-1][1].append(Path(value).expanduser())
+    if not all(paths for _, paths in groups):
+        raise misplaced
+    return groups

@@ -2,8 +2,11 @@
 
 import importlib
 import logging
-import os
+import signal
 import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from gsi_lightning.cli.usage import COMMANDS, overview
 from gsi_lightning.errors import InputError, one_line
@@ -11,31 +14,42 @@ from gsi_lightning.errors import InputError, one_line
 
 def main(args: list[str] | None = None) -> int:
     command, *rest = (sys.argv[1:] if args is None else args) or ["--help"]
+    if command in ("-h", "--help", "help"):
+        print(overview())
+        return 0
     if command not in COMMANDS:
-        asked = command in ("-h", "--help", "help")
-        print(
-            overview() if asked else f"error: no command {command!r}; see gsi --help",
-            file=sys.stdout if asked else sys.stderr,
-        )
-        return 0 if asked else 2
-    if {"-h", "--help"} & set(rest):
+        print(f"error: no command {command!r}; see gsi --help", file=sys.stderr)
+        return 2
+    if "-h" in rest or "--help" in rest:
         print(COMMANDS[command])
         return 0
     show_log()
-    use_huge_pages()
     try:
-        importlib.import_module(f"gsi_lightning.cli.{command}").main(rest)
+        with _exiting_on_sigterm():
+            importlib.import_module(f"gsi_lightning.cli.{command}").main(rest)
     except (InputError, OSError) as error:
         print(f"error: {one_line(error)}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
-        return 130
+        return 128 + signal.SIGINT
     return 0
 
 
-def use_huge_pages() -> None:
-    """Or a third of a GEINet step on a CPU goes into page faults. torch reads this only once."""
-    os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
+@contextmanager
+def _exiting_on_sigterm() -> Iterator[None]:
+    """Unwind, so that workers and logs are closed, and end with the status of a stopped process."""
+
+    def stop(number: int, _: object) -> None:
+        raise SystemExit(128 + number)
+
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    before = signal.signal(signal.SIGTERM, stop)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)
 
 
 def show_log() -> None:

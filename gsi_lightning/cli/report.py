@@ -2,15 +2,13 @@
 
 from pathlib import Path
 
-from gsi_lightning.cli.arguments import parse_args
+from gsi_lightning.cli.arguments import CommonOptions, parse_args
 from gsi_lightning.errors import InputError
 from gsi_lightning.reporting.record import find_runs
 from gsi_lightning.reporting.report import write_report
-from gsi_lightning.settings import Settings
 
 
-class ReportOptions(Settings):
-    paths: list[Path] = []
+class ReportOptions(CommonOptions):
     out: Path | None = None
 
 

@@ -20,7 +20,7 @@ class Batch(TypedDict, total=False):
     """Each cycle's place in the store."""
     subject: Int[Tensor, " batch"]
     identity: Int[Tensor, " batch"]
-    """The subject, or a negative number for a person whom augmentation made up."""
+    """After augmentation: the subject, or a negative number for a person who was made up."""
 
 
 def to_tensors(records: np.ndarray) -> Cycles:

@@ -2,17 +2,22 @@
 
 import os
 from contextlib import nullcontext, suppress
+from functools import cache
+from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
 from filelock import FileLock
 
+from gsi_lightning import sources
 from gsi_lightning.errors import InputError
-from gsi_lightning.files import digest, read_archive, write_archive
+from gsi_lightning.files import read_archive, write_archive
+from gsi_lightning.hashing import digest
 from gsi_lightning.sources.recording import Recording
 from gsi_lightning.sources.source import Clip
 
-FORMAT = 1
+FORMAT = 2
+NOTED_FIELDS = ("layout", "part", "problem", "time_basis", "person")
 
 
 def fingerprint(clip: Clip) -> str:
@@ -39,14 +44,6 @@ def is_current(clip: Clip, cache_dir: Path) -> bool:
     return _current(entry_path(clip, cache_dir), fingerprint(clip)) is not None
 
 
-def _current(entry: Path, source: str) -> list[Recording] | None:
-    with suppress(FileNotFoundError, InputError):
-        saved_source, recordings = read_entry(entry)
-        if saved_source == source:
-            return recordings
-    return None
-
-
 def read_through(clip: Clip, cache_dir: Path) -> list[Recording]:
     """A clip's walks, from its cache entry if that is sound and current."""
     if not clip.reader.cached:
@@ -54,11 +51,16 @@ def read_through(clip: Clip, cache_dir: Path) -> list[Recording]:
     entry, source = entry_path(clip, cache_dir), fingerprint(clip)
     entry.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(entry.with_suffix(".lock")) if clip.reader.slow else nullcontext():
-        if recordings := _current(entry, source):
+        recordings = _current(entry, source)
+        if recordings:
             return recordings
         try:
             recordings = clip.reader.read(clip.path)
-        except InputError as error:  # Finding that a clip is empty is slow too.
+        except InputError as error:
+            # Finding that a video shows nobody is slow too, so that alone is remembered.
+            if not clip.reader.slow:
+                raise
+            source = _failure_fingerprint(source)
             recordings = [
                 Recording(np.zeros(0), part=part, problem=str(error)) for part in clip.parts
             ]
@@ -69,7 +71,7 @@ def read_through(clip: Clip, cache_dir: Path) -> list[Recording]:
 
 
 def write_entry(path: Path, source: str, recordings: list[Recording]) -> None:
-    walks = [{"layout": r.layout, "part": r.part, "problem": r.problem} for r in recordings]
+    walks = [{name: getattr(each, name) for name in NOTED_FIELDS} for each in recordings]
     arrays = {
         f"{at}/{name}": array
         for at, recording in enumerate(recordings)
@@ -79,10 +81,33 @@ def write_entry(path: Path, source: str, recordings: list[Recording]) -> None:
 
 
 def read_entry(path: Path) -> tuple[str, list[Recording]]:
-    """The fingerprint of the source that an entry was made from, and its walks."""
+    """The fingerprint of the source that an entry was made from, and its walks.
+
+    Format 1 lacks `time_basis` and `person`, which then have their defaults.
+    """
     notes, arrays = read_archive(path, FORMAT)
     walks = [walk | {"layout": tuple(walk["layout"])} for walk in notes["walks"]]
     for key, array in arrays.items():
         at, name = key.split("/")
         walks[int(at)][name] = array
     return notes["source"], [Recording(**walk) for walk in walks]
+
+
+def _current(entry: Path, source: str) -> list[Recording] | None:
+    with suppress(FileNotFoundError, InputError):
+        saved_source, recordings = read_entry(entry)
+        if saved_source == source or saved_source == _failure_fingerprint(source):
+            return recordings
+    return None
+
+
+def _failure_fingerprint(source: str) -> str:
+    """A failure holds only for the code and libraries that failed, so that any fix ends it."""
+    return f"{source}, failed under {_reading_code()}"
+
+
+@cache
+def _reading_code() -> str:
+    files = sorted(Path(sources.__file__).parent.rglob("*.py"))
+    libraries = [version(name) for name in ("av", "pillow", "polars")]
+    return digest(libraries, [file.read_bytes() for file in files])

@@ -2,37 +2,46 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from pydantic import ValidationError
 
 from gsi_lightning.data.protocol import Protocol
 from gsi_lightning.errors import InputError
-from gsi_lightning.settings import build, explain
+from gsi_lightning.registry import ClassConfig, build, code_digest
+from gsi_lightning.settings import setting_error
+from gsi_lightning.sources.labels import unify
 from gsi_lightning.sources.source import Clip, Request, Source
+
+PROTOCOL_SHORTCUTS = ("fold", "views")  # Users change them often, so they are short keys.
 
 
 @dataclass(frozen=True)
 class Dataset:
+    """Labelled walks and their protocol, from `gsi.dataset`. No file is read until it is used."""
+
     name: str
     source: Source
     protocol: Protocol
+    config: ClassConfig = field(repr=False)
+    """The plain values from which it is built."""
 
     @classmethod
     def from_config(cls, config: Mapping[str, Any]) -> "Dataset":
-        rest = dict(config)
-        name, rules = rest.pop("name"), rest.pop("protocol")
-        # These two belong to the protocol, but users change them often enough to want them short.
-        chosen = {key: rest.pop(key) for key in ("fold", "views") if key in rest}
+        """From a config in which `registry.describe` has named the class."""
+        source = dict(config)
+        name = str(source.pop("name", config["_target_"]))
+        rules = source.pop("protocol", {})
+        shortcuts = {key: source.pop(key) for key in PROTOCOL_SHORTCUTS if key in source}
         try:
-            protocol = Protocol(**rules, **chosen)
+            protocol = Protocol(**rules | shortcuts)
         except ValidationError as error:
-            where = error.errors()[0]["loc"]
-            raise explain(
-                error, "data.protocol" if where and where[0] in rules else "data"
-            ) from error
-        return cls(name, build(Source, "data", rest), protocol)
+            place = error.errors()[0]["loc"]
+            prefix = "data.protocol" if place and place[0] in rules else "data"
+            raise setting_error(error, prefix) from error
+        complete = {**config, "name": name, "protocol": rules}
+        return cls(name, build(Source, "data", source), protocol, complete)
 
     @property
     def title(self) -> str:
@@ -40,10 +49,26 @@ class Dataset:
 
     def key(self) -> str:
         root = self.source.root and os.path.realpath(self.source.root.expanduser())
-        return f"{self.source.model_dump_json(exclude={'root'})} {root} {self.protocol.views}"
+        settings = self.source.model_dump_json(exclude={"root"})
+        own_code = code_digest(type(self.source)) if "_module_" in self.config else ""
+        return f"{settings} {own_code} {root} {self.protocol.views}"
 
     def clips(self, request: Request) -> list[Clip]:
-        clips = [clip for clip in self.source.clips(request) if self.protocol.includes(clip.label)]
+        found = list(self.source.clips(request))
+        if not found:
+            raise InputError(
+                f"data={self.name} found no walks in {self.source.root}; check data.root"
+            )
+        labels = iter(unify([clip.label for clip in found if clip.label]))
+        found = [clip._replace(label=next(labels)) if clip.label else clip for clip in found]
+        clips = [clip for clip in found if self.protocol.includes(clip.label)]
         if not clips:
             raise InputError(f"{self.source.root} has none of data.views; try data.views=all")
         return clips
+
+
+def population(config: Mapping[str, Any]) -> str:
+    """Among whom a subject's name means one person. Each seed of the simulator has other people."""
+    if config["_target_"] == "synthetic":
+        return f"synthetic, seed {config.get('seed', 0)}"
+    return str(config["name"])

@@ -1,22 +1,25 @@
 """A recording to aligned gait cycles. Training and recognition both go through here."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
 import numpy as np
+from jaxtyping import Float
 from pydantic import Field
 
+from gsi_lightning.data.pace import check_pace
+from gsi_lightning.data.stretches import Stretch, find_stretches, frames_with_walker
 from gsi_lightning.errors import InputError
 from gsi_lightning.settings import Settings
-from gsi_lightning.silhouette.cycles import mean_silhouette, silhouette_strides
+from gsi_lightning.silhouette.cycles import mean_silhouette
 from gsi_lightning.silhouette.frames import HEIGHT, WIDTH
 from gsi_lightning.skeleton import alignment, cleaning, cycles, strides, topology
 from gsi_lightning.sources.recording import Modality, Recording
 
 Kind = Literal["3D skeletons", "2D poses", "silhouettes"]
-NO_CYCLE = "no gait cycle; it needs two steps with the whole body in view, at the right data.fps"
+NO_CYCLE = "no gait cycle; it needs two steps with the whole body in view"
+MAX_PARTIAL_SECONDS = 2 * strides.STEP_SECONDS[1]
 
 
 @dataclass(frozen=True)
@@ -31,7 +34,7 @@ class Extraction:
     bridged: int = 0
     splits: int = 0
     partial: bool = False
-    """It shows walking but no whole cycle, so all of its frames stand in for one."""
+    """It shows walking but no whole cycle, so the frames of its steps stand in for one."""
 
     @property
     def disjoint(self) -> np.ndarray:
@@ -39,10 +42,15 @@ class Extraction:
         return self.cycles[self.cycles["disjoint"]]
 
 
-class CycleExtractor(Settings):
-    needs: frozenset[Modality] = frozenset({"skeleton"})
+class CycleOptions(Settings):
     frames: int = Field(30, ge=4, le=1024)
+    """In a cycle."""
     heading: alignment.Heading = "auto"
+    tilt: alignment.Tilt = "remove"
+
+
+class CycleExtractor(CycleOptions):
+    needs: frozenset[Modality] = frozenset({"skeleton"})
 
     @cached_property
     def dtype(self) -> np.dtype:
@@ -54,7 +62,7 @@ class CycleExtractor(Settings):
         return np.dtype([*fields, ("disjoint", "?")])
 
     def key(self) -> str:
-        return f"{self.dtype} {self.heading}"
+        return f"{self.dtype} {self.heading} {self.tilt}"
 
     def extract(self, recording: Recording) -> Extraction:
         lacking = self.needs - recording.modalities
@@ -67,24 +75,29 @@ class CycleExtractor(Settings):
             ready["energy"], ready["disjoint"] = recording.energy, True
             return Extraction(ready, "silhouettes", detected=1)
 
-        # A skeleton times the cycles even for a GEI, so that representations see the same ones.
-        stretches = list(_stretches(recording))
-        chosen = [(segment, *strides.tile(found.spans)) for _, found, segment in stretches]
-        stepping = [(time, segment) for time, found, segment in stretches if found.stepping]
-        partial = bool(stepping) and not any(len(spans) for _, spans, _ in chosen)
+        stretches = find_stretches(recording)
+        check_pace(recording, stretches)
+        records = [
+            self._records(recording, stretch.skeleton, *strides.tile(stretch.strides.spans))
+            for stretch in stretches
+            if len(stretch.strides.spans)
+        ]
+        stepping = [stretch for stretch in stretches if len(stretch.strides.steps)]
+        partial = bool(stepping) and not records
         if partial:
-            time, segment = max(stepping, key=lambda stretch: len(stretch[0]))
-            chosen = [(segment, time[None, [0, -1]], np.ones(1, bool))]
-        records = [self._records(recording, *choice) for choice in chosen if len(choice[1])]
-        seen = _seen(recording)
-        steps = np.sort(np.diff(recording.time))  # Thinned video has two usual lengths of step.
-        step = steps[int(0.9 * len(steps))] if len(steps) else 0
+            longest = max(stepping, key=lambda stretch: len(stretch.time))
+            span, disjoint = _span_around_steps(longest), np.ones(1, bool)
+            records = [self._records(recording, longest.skeleton, span, disjoint)]
+
+        seen = frames_with_walker(recording)
+        bridged, splits = cleaning.count_gaps(recording.time[seen], _frame_time(recording.time))
         return Extraction(
             np.concatenate(records, dtype=self.dtype) if records else np.zeros(0, self.dtype),
             self._kind(recording),
-            int(seen.sum()),
-            *cleaning.count_gaps(recording.time[seen], float(step)),
-            partial,
+            detected=int(seen.sum()),
+            bridged=bridged,
+            splits=splits,
+            partial=partial,
         )
 
     def _kind(self, recording: Recording) -> Kind:
@@ -103,38 +116,33 @@ class CycleExtractor(Settings):
         records["span"], records["disjoint"] = spans - recording.time[0], disjoint
         if "skeleton" in self.needs and segment is not None:
             joints, hidden = cycles.resample(segment, spans, self.frames)
-            flat = segment.joints.shape[-1] == 2
-            joints = alignment.align(joints, "none" if flat else self.heading)
+            if segment.joints.shape[-1] == 2:  # A flat pose cannot be turned out of its plane.
+                joints = alignment.align(joints, "none", "keep")
+            else:
+                joints = alignment.align(joints, self.heading, self.tilt)
             swapped = alignment.far_side_first(joints)
             joints[swapped] = joints[swapped][:, :, topology.MIRRORED]
             hidden[swapped] = hidden[swapped][:, :, topology.MIRRORED]
             records["joints"], records["hidden"] = joints, hidden
         if "silhouette" in self.needs and recording.silhouettes is not None:
-            for record, (start, stop) in zip(
-                records, np.searchsorted(recording.time, spans), strict=True
-            ):
+            frame_ranges = np.searchsorted(recording.time, spans)
+            for record, (start, stop) in zip(records, frame_ranges, strict=True):
                 frames = recording.silhouettes[start:stop]
                 record["energy"] = mean_silhouette(frames[frames.any(axis=(1, 2))])
         return records
 
 
-def _seen(recording: Recording) -> np.ndarray:
-    if recording.points is not None:
-        return ~np.isnan(recording.points[..., 0]).all(axis=1)
-    assert recording.silhouettes is not None
-    return np.asarray(recording.silhouettes.any(axis=(1, 2)))
+def _span_around_steps(stretch: Stretch) -> Float[np.ndarray, "1 2"]:
+    """All of a short stretch. Of a long one, in which the person mostly stands, the first steps."""
+    first, last = stretch.time[[0, -1]]
+    if last - first <= MAX_PARTIAL_SECONDS:
+        return np.array([[first, last]])
+    steps = stretch.strides.steps
+    soon = steps[:, 1] <= steps[0, 0] + MAX_PARTIAL_SECONDS
+    return np.array([[steps[0, 0], steps[soon, 1].max()]])
 
 
-def _stretches(
-    recording: Recording,
-) -> Iterator[tuple[np.ndarray, strides.Strides, cleaning.Segment | None]]:
-    """Each unbroken stretch of the walk: its times, its strides and its skeleton, if any."""
-    if recording.points is not None and recording.hidden is not None:
-        body = topology.to_gsi17(recording.points, recording.hidden, recording.layout)
-        for segment in cleaning.clean(recording.time, *body):
-            yield segment.time, cycles.skeleton_strides(segment), segment
-    elif recording.silhouettes is not None:
-        seen = _seen(recording)
-        time, frames = recording.time[seen], recording.silhouettes[seen]
-        for run in cleaning.unbroken(time):
-            yield time[run], silhouette_strides(time[run], frames[run]), None
+def _frame_time(time: Float[np.ndarray, " frame"]) -> float:
+    """The usual time between frames. Thinned video has two, and this is the longer."""
+    steps = np.sort(np.diff(time))
+    return float(steps[int(0.9 * len(steps))]) if len(steps) else 0

@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -12,13 +11,13 @@ from filelock import FileLock
 from gsi_lightning.data import cache
 from gsi_lightning.data.dataset import Dataset
 from gsi_lightning.data.extraction import NO_CYCLE, CycleExtractor
-from gsi_lightning.data.store import FORMAT, Store, WalkInfo, open_store, write_store
+from gsi_lightning.data.store import FORMAT, Store, WalkInfo, open_store, remove_unused, write_store
 from gsi_lightning.data.workers import CRASHED, isolated_map
 from gsi_lightning.errors import InputError
-from gsi_lightning.files import digest
+from gsi_lightning.hashing import digest
 from gsi_lightning.progress import progress
-from gsi_lightning.sources.recording import Recording
-from gsi_lightning.sources.source import Clip, Request, Source
+from gsi_lightning.sources.recording import Recording, check_one_person
+from gsi_lightning.sources.source import Clip, Label, Source
 
 log = logging.getLogger(__name__)
 
@@ -26,27 +25,47 @@ Prepared = tuple[WalkInfo, np.ndarray]
 MIN_FILES_FOR_POOL = 400  # quick files
 
 
-def prepare(dataset: Dataset, extractor: CycleExtractor, request: Request, workers: int) -> Store:
+def prepare(
+    dataset: Dataset, clips: list[Clip], extractor: CycleExtractor, cache_dir: Path, workers: int
+) -> Store:
     """Open the dataset's store, after building it if any file or setting has changed."""
-    clips = dataset.clips(request)
-    keys = {id(reader): reader for _, reader, _, _ in clips}
+    readers = {id(clip.reader): clip.reader for clip in clips}
+    reader_keys = sorted({reader.key() for reader in readers.values()})
+    folder = cache_dir / "cycles" / digest(dataset.key(), extractor.key(), reader_keys, FORMAT)
     sources = [(str(clip.path), clip.label, cache.fingerprint(clip)) for clip in clips]
-    settings = digest(
-        dataset.key(), extractor.key(), sorted({reader.key() for reader in keys.values()}), FORMAT
-    )
-    folder = request.cache_dir / "cycles" / settings
-    path = folder / f"{digest(sources)}.bin"
+    index = folder / f"{digest(sources)}.npz"
     folder.mkdir(parents=True, exist_ok=True)
+    read = partial(
+        process, dataset.source, extractor=extractor, cache_dir=cache_dir, workers=workers
+    )
+
     with FileLock(folder.with_suffix(".lock")):
-        with suppress(FileNotFoundError, InputError):
-            store = open_store(path, extractor.dtype)
-            if not any(walk.retry for walk in store.walks):
-                return store
-        for stale in folder.iterdir():
-            stale.unlink()
-        walks = process(dataset.source, clips, extractor, request.cache_dir, workers)
-        wanted = (walk for walk in walks if dataset.protocol.includes(walk[0].label))
-        return write_store(path, extractor.dtype, _without_duplicates(wanted))
+        store = _open_if_sound(index, extractor.dtype)
+        if store:
+            failed = {walk.path for walk in store.walks if walk.retry}
+            again = list(read([clip for clip in clips if str(clip.path) in failed]))
+            if all(info.retry for info, _ in again):
+                return _with_problems(store, [info for info, _ in again])
+            del store  # This ends its lease.
+        remove_unused(folder)
+        wanted = (walk for walk in read(clips) if dataset.protocol.includes(walk[0].label))
+        return write_store(index, extractor.dtype, _without_duplicates(wanted))
+
+
+def _open_if_sound(index: Path, dtype: np.dtype) -> Store | None:
+    try:
+        return open_store(index, dtype)
+    except (FileNotFoundError, InputError):
+        return None
+
+
+def _with_problems(store: Store, failed: list[WalkInfo]) -> Store:
+    """The store, with today's reasons for the files that still cannot be read."""
+    reasons = {info.path: info.problem for info in failed}
+    for at, walk in enumerate(store.walks):
+        if walk.retry:
+            store.walks[at] = walk._replace(problem=reasons.get(walk.path, walk.problem))
+    return store
 
 
 def process(
@@ -54,7 +73,8 @@ def process(
 ) -> Iterator[Prepared]:
     """Each clip's walks in order, with their cycles or with the reason why they have none."""
     slow = [clip for clip in clips if clip.reader.slow]
-    if pending := next((clip for clip in slow if not cache.is_current(clip, cache_dir)), None):
+    pending = next((clip for clip in slow if not cache.is_current(clip, cache_dir)), None)
+    if pending:
         pending.reader.fetch()
     task = partial(_prepare_clip, source, extractor, cache_dir)
     results: Iterable[list[Prepared] | None] = map(task, clips)
@@ -69,12 +89,15 @@ def _prepare_clip(
 ) -> list[Prepared]:
     try:
         recordings = cache.read_through(clip, cache_dir)
+        check_one_person(recordings)
     except InputError as error:
         return _failed(source, extractor, clip, str(error))
     except OSError:
         raise  # The cache cannot be written, which would fail every other clip too.
     except Exception as error:  # One bad file must not stop the rest, whatever it does.
         return _failed(source, extractor, clip, f"{type(error).__name__}: {error}")
+    if not any(len(recording.time) for recording in recordings):
+        return _failed(source, extractor, clip, recordings[0].problem if recordings else "")
     return [_prepare_walk(source, extractor, clip, recording) for recording in recordings]
 
 
@@ -111,14 +134,18 @@ def _failed(source: Source, extractor: CycleExtractor, clip: Clip, problem: str)
 
 def _without_duplicates(walks: Iterable[Prepared]) -> Iterator[Prepared]:
     """Keep the first of identical walks: a copy could put one recording on both sides."""
-    names = set()
-    contents: dict[str, WalkInfo] = {}
+    by_label: dict[Label, WalkInfo] = {}
+    by_content: dict[str, WalkInfo] = {}
     for info, cycles in walks:
-        if info.label in names:  # Doubled roots and overlapping tables.
+        first = by_label.setdefault(info.label, info) if info.label else info
+        if first is not info:
+            # Doubled roots and overlapping tables repeat walks, which is not worth a word.
+            if info.content != first.content:
+                problem = f"left out, because {first.path} is also labelled {info.label}"
+                yield WalkInfo(None, info.path, problem), cycles[:0]
             continue
-        if info.label:
-            names.add(info.label)
-        if len(cycles) and (first := contents.setdefault(info.content, info)) is not info:
-            yield WalkInfo(None, info.path, f"dropped as a duplicate of {first.path}"), cycles[:0]
-        else:
+        first = by_content.setdefault(info.content, info) if len(cycles) else info
+        if first is info:
             yield info, cycles
+        else:
+            yield WalkInfo(None, info.path, f"dropped as a duplicate of {first.path}"), cycles[:0]

@@ -12,6 +12,7 @@ from natsort import natsorted
 from pydantic import Field, field_validator, model_validator
 
 from gsi_lightning.errors import InputError
+from gsi_lightning.names import label_key
 from gsi_lightning.settings import Settings
 from gsi_lightning.sources.source import Label
 
@@ -43,7 +44,8 @@ class Split:
     @property
     def unseen(self) -> WalkIndices:
         """The walks that a model must not have been trained on."""
-        return self.test.probe if self.closed else self.test.walks
+        trials = [self.test, self.validation] if self.validation else [self.test]
+        return np.concatenate([trial.probe if self.closed else trial.walks for trial in trials])
 
 
 class Protocol(Settings):
@@ -70,7 +72,8 @@ class Protocol(Settings):
 
     @model_validator(mode="after")
     def _fold_exists(self) -> "Protocol":
-        if self.fold >= (folds := len(self.train_subjects or [0])):
+        folds = len(self.train_subjects or [0])
+        if self.fold >= folds:
             raise ValueError(f"fold={self.fold} does not exist; the last is {folds - 1}")
         return self
 
@@ -86,12 +89,14 @@ class Protocol(Settings):
         walks = {at: label for at, label in enumerate(labels) if label and self.includes(label)}
         if self.closed_set:
             test = self._trial(walks, usable)
-            held = [at for at in test.gallery if walks[at].walk in self.validation_walks]
+            for_validation = _named(walks, self.validation_walks)
+            held = np.intersect1d(test.gallery, for_validation).astype(int)
             train = np.setdiff1d(test.gallery, held).astype(int)
-            return Split(train, Trial(train, np.array(held)) if held else None, test, True)
+            return Split(train, Trial(train, held) if len(held) else None, test, True)
 
-        trained = self._training_subjects(walks)
-        test = self._trial(_of(walks, {w.subject for w in walks.values()} - {*trained}), usable)
+        trained = self.training_subjects(walks)
+        tested = {label.subject for label in walks.values()} - set(trained)
+        test = self._trial(_of(walks, tested), usable)
         if not validation:
             return Split(_indices(_of(walks, {*trained})), None, test)
         cut = len(trained) - max(2, round(len(trained) / 5))
@@ -100,15 +105,19 @@ class Protocol(Settings):
         held_out = self._trial(_of(walks, {*trained[cut:]}), usable, "validation")
         return Split(_indices(_of(walks, {*trained[:cut]})), held_out, test)
 
-    def trial_among(self, labels: Sequence[Label]) -> Trial:
+    @property
+    def names_training_subjects(self) -> bool:
+        """Whether it can pick the test subjects out of any part of its dataset."""
+        return self.closed_set or self.train_subjects is not None
+
+    def trial_among(self, labels: Sequence[Label], usable: Bool[np.ndarray, " walk"]) -> Trial:
         """The test trial for walks that may lack the training subjects."""
-        usable = np.ones(len(labels), bool)
-        if self.closed_set or self.train_subjects or any(label.split for label in labels):
+        if self.names_training_subjects or any(label.split for label in labels):
             return self.split(labels, usable, validation=False).test
         walks = {at: label for at, label in enumerate(labels) if self.includes(label)}
         return self._trial(walks, usable)
 
-    def _training_subjects(self, walks: Labelled) -> list[str]:
+    def training_subjects(self, walks: Labelled) -> list[str]:
         subjects = natsorted({label.subject for label in walks.values()})
         if any(label.split for label in walks.values()):
             return _declared_training_subjects(walks)
@@ -121,11 +130,11 @@ class Protocol(Settings):
         if any(label.split == "gallery" for label in walks.values()):
             gallery = [at for at, label in walks.items() if label.split == "gallery"]
         elif self.gallery is not None:
-            gallery = [at for at, label in walks.items() if label.walk in self.gallery]
+            gallery = _named(walks, self.gallery)
         else:
             gallery = _first_recordings(walks, usable)
         probe = np.setdiff1d(_indices(walks), gallery).astype(int)
-        if not usable[gallery].any() or not usable[probe].any():
+        if not usable[np.array(gallery, int)].any() or not usable[probe].any():
             raise InputError(
                 f"the {len({label.subject for label in walks.values()})} {role} subjects give "
                 f"{usable[gallery].sum()} gallery walks and {usable[probe].sum()} probes; add "
@@ -138,15 +147,26 @@ def _of(walks: Labelled, subjects: set[str]) -> Labelled:
     return {at: label for at, label in walks.items() if label.subject in subjects}
 
 
+def _named(walks: Labelled, names: Sequence[str]) -> list[int]:
+    """The walks that have one of some names. `1` also names the walk `01`."""
+    keys = set(map(label_key, names))
+    matching = {
+        walk for walk in {label.walk for label in walks.values()} if label_key(walk) in keys
+    }
+    return [at for at, label in walks.items() if label.walk in matching]
+
+
 def _indices(walks: Labelled) -> WalkIndices:
     return np.fromiter(walks, int)
 
 
 def _declared_training_subjects(walks: Labelled) -> list[str]:
-    if blank := next((label for label in walks.values() if not label.split), None):
+    blank = next((label for label in walks.values() if not label.split), None)
+    if blank:
         raise InputError(f"manifest.csv gives no split for {blank}; give one in every row or none")
     trained = {label.subject for label in walks.values() if label.split == "train"}
-    if both := trained & {label.subject for label in walks.values() if label.split != "train"}:
+    both = trained & {label.subject for label in walks.values() if label.split != "train"}
+    if both:
         raise InputError(
             f"manifest.csv has subject {min(both)} in both the training and the test split; "
             "keep each subject on one side"

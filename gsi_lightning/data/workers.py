@@ -17,6 +17,11 @@ ONE_THREAD = dict.fromkeys(
 )
 
 
+def cores() -> int:
+    """Those that this process may use, which a container or a scheduler can limit."""
+    return int(loky.cpu_count())
+
+
 def isolated_map(
     function: Callable[[Item], Result], items: Sequence[Item], workers: int, chunk: int = 1
 ) -> Iterator[Result | None]:

@@ -1,57 +1,111 @@
 """Files of labelled embeddings, through which other models are scored on equal terms."""
 
-import re
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any, get_args
 
 import numpy as np
 import torch
 
 from gsi_lightning.data.protocol import Protocol
 from gsi_lightning.errors import InputError
-from gsi_lightning.evaluation.matching import Distance, Vectors
 from gsi_lightning.evaluation.scores import Scores
 from gsi_lightning.evaluation.scoring import score
 from gsi_lightning.files import atomic
+from gsi_lightning.models.distances import Distance, Embeddings
+from gsi_lightning.names import name_key, without_zero_decimals
+from gsi_lightning.outputs import mark
 from gsi_lightning.sources.formats.arrays import load_arrays
+from gsi_lightning.sources.labels import condition_of, unify
 from gsi_lightning.sources.source import Label
 
-FORM = "embedding (rows x features), and subject, walk and optionally view for each row"
-CONDITION = re.compile(r"(nm|bg|cl)(?=-\d)|d\d(?=#)", re.IGNORECASE)
+MARK = mark("embeddings")
+CONTENTS = (
+    "embedding, as (row, feature) or (row, feature, part), and for each row a subject, a walk and "
+    "optionally a view"
+)
 
 
-def write_embeddings(path: Path, vectors: Vectors, labels: list[Label]) -> None:
+def write_embeddings(
+    path: Path,
+    embeddings: Embeddings,
+    labels: Sequence[Label],
+    missed: Sequence[Label],
+    distance: Distance,
+) -> None:
+    """`labels` has one for each row. The `missed` walks gave no cycle, and so count as misses."""
     columns = dict(zip(Label._fields, np.array(labels, str).T, strict=True))
+    facts: dict[str, Any] = {
+        "missed": np.array(missed, str).reshape(-1, len(Label._fields)),
+        "distance": np.array(distance),
+        "made_by": np.array(MARK.encode()),
+    }
     with atomic(path) as scratch, scratch.open("wb") as file:
-        np.savez(file, embedding=vectors.numpy(), **columns)
+        np.savez(file, embedding=embeddings.numpy(), **columns, **facts)
 
 
-def score_file(path: Path, protocol: Protocol, distance: Distance) -> Scores:
-    """Rows with the same subject, walk and view are the cycles of one walk."""
+def score_file(
+    path: Path, protocol: Protocol, distance: Distance | None
+) -> tuple[Scores, Distance]:
+    """Rows with the same subject, walk and view are the cycles of one walk.
+
+    Also returns the distance that was used, which is by default the file's own or the cosine.
+    """
     try:
-        vectors, rows = _read(path.expanduser())
-        walks = {label: at for at, label in enumerate(dict.fromkeys(rows))}
-        trial = protocol.trial_among(list(walks))
+        arrays = load_arrays(path.expanduser())
+        embeddings = _embeddings(arrays)
+        labels = _labels(arrays)
+        if _lacks_its_split(arrays) and not protocol.names_training_subjects:
+            raise InputError(
+                "release 0.1.0 exported it with the training subjects, and did not mark them; "
+                "export it again"
+            )
+        walks = {label: at for at, label in enumerate(dict.fromkeys(labels))}
+        owner = np.array([walks[label] for label in labels[: len(embeddings)]])
+        trial = protocol.trial_among(list(walks), np.bincount(owner, minlength=len(walks)) > 0)
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
-    return score(vectors, np.array([walks[row] for row in rows]), list(walks), trial, distance)
+    own = str(arrays.get("distance"))
+    distance = distance or next((each for each in get_args(Distance) if each == own), "cosine")
+    return score(embeddings, owner, list(walks), trial, distance), distance
 
 
-def _read(path: Path) -> tuple[Vectors, list[Label]]:
-    arrays = load_arrays(path)
-    if absent := {"embedding", "subject", "walk"} - set(arrays):
-        raise InputError(f"it has no {', '.join(sorted(absent))}; it needs {FORM}")
+def _embeddings(arrays: dict[str, np.ndarray]) -> Embeddings:
+    absent = {"embedding", "subject", "walk"} - set(arrays)
+    if absent:
+        raise InputError(f"it has no {', '.join(sorted(absent))}; it needs {CONTENTS}")
     vectors = arrays["embedding"]
-    columns = [arrays.get(name, np.full(vectors.shape[:1], "")) for name in Label._fields]
-    shapes_fit = vectors.ndim == 2 and all(column.shape == vectors.shape[:1] for column in columns)
-    if not shapes_fit or not vectors.size or vectors.dtype.kind not in "fiu":
-        raise InputError(f"its shapes do not fit; it needs {FORM}")
-    if not (sound := (np.abs(vectors) < 1e15).all(axis=1)).all():
+    columns = [arrays[name] for name in Label._fields if name in arrays]
+    is_numbers = vectors.ndim in (2, 3) and vectors.size and vectors.dtype.kind in "fiu"
+    if not is_numbers or any(column.shape != vectors.shape[:1] for column in columns):
+        raise InputError(f"its shapes do not fit; it needs {CONTENTS}")
+    vectors = vectors.astype(np.float32)
+    sound = (np.abs(vectors) < 1e15).reshape(len(vectors), -1).all(axis=1)
+    if not sound.all():
         raise InputError(f"embedding {sound.argmin()} is NaN or infinite; remove that row")
-    rows = zip(*(column.astype(str).tolist() for column in columns), strict=True)
-    return torch.from_numpy(vectors.astype(np.float32)), [_label(*row) for row in rows]
+    return torch.from_numpy(vectors)
+
+
+def _labels(arrays: dict[str, np.ndarray]) -> list[Label]:
+    """One for each row, and then those of the walks without a cycle."""
+    blank = np.full(len(arrays["embedding"]), "")
+    columns = [arrays.get(name, blank).astype(str).tolist() for name in Label._fields]
+    rows = list(zip(*columns, strict=True))
+    missed = arrays.get("missed", blank[:0])
+    if missed.shape[1:] == (len(Label._fields),):
+        rows += map(tuple, missed.astype(str).tolist())
+    distinct = list(dict.fromkeys(rows))
+    labels = dict(zip(distinct, unify([_label(*row) for row in distinct]), strict=True))
+    return [labels[row] for row in rows]
 
 
 def _label(subject: str, walk: str, view: str, condition: str, split: str) -> Label:
-    if named := CONDITION.match(walk):
-        walk, condition = walk.lower(), condition or named[0].lower()
-    return Label(subject, walk, view, condition, split)
+    if condition_of(walk):
+        walk, condition = walk.lower(), condition or condition_of(walk)
+    view = "" if view == "nan" else view  # A data frame's empty cell.
+    return Label(subject, without_zero_decimals(walk), view, condition, name_key(split))
+
+
+def _lacks_its_split(arrays: dict[str, np.ndarray]) -> bool:
+    has_our_columns = set(arrays) == {"embedding", *Label._fields}
+    return has_our_columns and not (arrays["split"].astype(str) != "").any()

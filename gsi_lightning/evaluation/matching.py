@@ -1,34 +1,18 @@
 """Probes against one gallery: ranks, precision and the distribution of scores."""
 
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 import torch
 from jaxtyping import Bool, Float, Int
-from torch import Tensor
-from torch.nn.functional import normalize
 
-Distance = Literal["cosine", "euclidean"]
-Vectors = Float[Tensor, "item feature"]
+from gsi_lightning.models.distances import Distance, Vectors, similarities
+
 BINS = 2**16
-MAX_PAIRS = 2**22  # held at once
-NEVER = 2**31  # the rank of a probe whose subject cannot be found
-
-
-def walk_vectors(
-    cycles: Vectors, owner: Int[np.ndarray, " cycle"], walks: int, distance: Distance = "cosine"
-) -> Vectors:
-    """The mean of each walk's cycles; zero for a walk without any. Cosine normalises it."""
-    index = torch.from_numpy(owner)
-    total = cycles.new_zeros(walks, cycles.shape[1])
-    if distance == "cosine":
-        for some, owners in zip(cycles.split(4096), index.split(4096), strict=True):
-            total.index_add_(0, owners, normalize(some))
-        return normalize(total, out=total)
-    return (
-        total.index_add_(0, index, cycles) / index.bincount(minlength=walks).clamp(min=1)[:, None]
-    )
+MAX_PAIRS = 2**22  # held in memory at once
+NEVER = 2**31  # the rank of a probe whose subject is not in the gallery
+Histogram = Float[np.ndarray, "2 bin"]
+"""Of similarities from -1 to 1: pairs of one subject, and then pairs of different subjects."""
 
 
 @dataclass
@@ -40,8 +24,8 @@ class Matches:
     margin: Float[np.ndarray, " probe"]
     """By how much the best wrong walk is more similar than the best right one."""
     impostor: Int[np.ndarray, " probe"]
-    histogram: Float[np.ndarray, "2 bin"]
-    """Of the similarities, from -1 to 1: same subject, then different subjects."""
+    """The best wrong walk's place in the gallery."""
+    histogram: Histogram
 
 
 def match(
@@ -50,59 +34,95 @@ def match(
     gallery: Vectors,
     gallery_subjects: Int[np.ndarray, " walk"],
     distance: Distance,
-    verified: Bool[np.ndarray, " probe"],
+    in_histogram: Bool[np.ndarray, " probe"],
 ) -> Matches:
-    """All vectors lie within the unit ball. The `verified` probes go into the histogram."""
+    """Compare every probe with every gallery walk. No vector may be longer than 1."""
     count = len(probes)
-    found = Matches(
-        np.full(count, NEVER),
-        np.zeros(count),
-        np.zeros(count),
-        np.zeros(count, int),
-        np.zeros((2, BINS)),
+    matches = Matches(
+        rank=np.full(count, NEVER),
+        precision=np.zeros(count),
+        margin=np.zeros(count),
+        impostor=np.zeros(count, int),
+        histogram=np.zeros((2, BINS)),
     )
     if not len(gallery):
-        return found
-    own = _walks_by_subject(gallery_subjects, max(gallery_subjects.max(), probe_subjects.max()) + 1)
+        return matches
+    subjects = max(gallery_subjects.max(), probe_subjects.max()) + 1
+    own_walks = _walks_by_subject(gallery_subjects, subjects)
     step = max(1, MAX_PAIRS // len(gallery))
     for start in range(0, count, step):
         some = slice(start, start + step)
-        similarity = probes[some] @ gallery.T
-        if distance == "euclidean":  # 1 - d^2 / 2, which is the cosine on the unit sphere.
-            similarity += 1 - (probes[some].square().sum(1, True) + gallery.square().sum(1)) / 2
-        impostors = similarity.clamp_(-1, 1).numpy()
-        columns = own[probe_subjects[some]]
-        rows, slots = np.nonzero(columns >= 0)
-        genuine = np.full(columns.shape, -np.inf, np.float32)
-        genuine[rows, slots] = impostors[rows, columns[rows, slots]]
-        impostors[rows, columns[rows, slots]] = -np.inf
-        found.impostor[some] = impostors.argmax(axis=1)
-        impostors.sort(axis=1)
-        genuine = -np.sort(-genuine, axis=1)
+        scores = _bounded_similarities(probes[some], gallery, distance)
+        genuine, impostors = _separate(scores, own_walks[probe_subjects[some]])
+        matches.impostor[some] = impostors.argmax(axis=1)
 
-        behind = torch.searchsorted(torch.from_numpy(impostors), torch.from_numpy(genuine)).numpy()
-        place, exists = np.arange(1, genuine.shape[1] + 1), genuine > -np.inf
-        ranks = len(gallery) - behind + place
-        found.rank[some] = np.where(exists[:, 0], ranks[:, 0], NEVER)
-        found.precision[some] = (exists * place / ranks).sum(1) / exists.sum(1).clip(min=1)
-        found.margin[some] = impostors[:, -1].clip(min=-1) - genuine[:, 0].clip(min=-1)
-        for counts, scores in zip(found.histogram, (genuine, impostors), strict=True):
-            counts += torch.from_numpy(scores[verified[some]]).histc(BINS, -1, 1).numpy()
-    return found
+        impostors.sort(axis=1)  # worst first, for the binary search
+        genuine = -np.sort(-genuine, axis=1)  # best first
+        matches.rank[some], matches.precision[some] = _rank_and_precision(genuine, impostors)
+        best_impostor, best_genuine = impostors[:, -1], genuine[:, 0]
+        matches.margin[some] = best_impostor.clip(min=-1) - best_genuine.clip(min=-1)
+
+        matches.histogram[0] += _count(genuine[in_histogram[some]])
+        matches.histogram[1] += _count(impostors[in_histogram[some]])
+    return matches
 
 
 def error_rates(
-    histogram: Float[np.ndarray, "2 bin"],
+    histogram: Histogram,
 ) -> tuple[Float[np.ndarray, " threshold"], Float[np.ndarray, " threshold"]]:
     """The shares of impostors and of genuine pairs that pass, as the threshold falls."""
-    passing = np.pad(histogram[:, ::-1].cumsum(axis=1), [(0, 0), (1, 0)])
+    passing = histogram[:, ::-1].cumsum(axis=1)
+    passing = np.pad(passing, [(0, 0), (1, 0)])  # Nothing passes the highest threshold.
     genuine, impostors = passing / passing[:, -1:]
     return impostors, genuine
 
 
-def _walks_by_subject(subjects: Int[np.ndarray, " walk"], count: int) -> np.ndarray:
+def _walks_by_subject(
+    subjects: Int[np.ndarray, " walk"], count: int
+) -> Int[np.ndarray, "subject own"]:
     """A row of gallery indices for each subject, padded with -1."""
     sizes = np.bincount(subjects, minlength=count)
     table = np.full((count, sizes.max()), -1)
-    table[np.arange(sizes.max()) < sizes[:, None]] = subjects.argsort(kind="stable")
+    filled = np.arange(sizes.max()) < sizes[:, None]
+    table[filled] = subjects.argsort(kind="stable")
     return table
+
+
+def _bounded_similarities(
+    probes: Vectors, gallery: Vectors, distance: Distance
+) -> Float[np.ndarray, "probe walk"]:
+    scores = similarities(probes, gallery, distance)
+    if distance == "euclidean":
+        scores += 1  # Within the unit ball, distances run from 0 to 2.
+    return scores.clamp_(-1, 1).numpy()
+
+
+def _separate(
+    scores: Float[np.ndarray, "probe walk"], own_walks: Int[np.ndarray, "probe own"]
+) -> tuple[Float[np.ndarray, "probe own"], Float[np.ndarray, "probe walk"]]:
+    """Move the scores of each probe's own walks out of `scores`. Empty places hold -inf."""
+    rows, slots = np.nonzero(own_walks >= 0)
+    columns = own_walks[rows, slots]
+    genuine = np.full(own_walks.shape, -np.inf, np.float32)
+    genuine[rows, slots] = scores[rows, columns]
+    scores[rows, columns] = -np.inf
+    return genuine, scores
+
+
+def _rank_and_precision(
+    genuine: Float[np.ndarray, "probe own"], impostors: Float[np.ndarray, "probe walk"]
+) -> tuple[Int[np.ndarray, " probe"], Float[np.ndarray, " probe"]]:
+    """From genuine scores in falling order, and impostors' in rising order."""
+    beaten = torch.searchsorted(torch.from_numpy(impostors), torch.from_numpy(genuine)).numpy()
+    impostors_ahead = impostors.shape[1] - beaten
+    genuine_so_far = np.arange(1, genuine.shape[1] + 1)
+    ranks = impostors_ahead + genuine_so_far
+
+    exists = genuine > -np.inf
+    first_rank = np.where(exists[:, 0], ranks[:, 0], NEVER)
+    precisions = exists * genuine_so_far / ranks
+    return first_rank, precisions.sum(axis=1) / exists.sum(axis=1).clip(min=1)
+
+
+def _count(scores: np.ndarray) -> Float[np.ndarray, " bin"]:
+    return torch.from_numpy(scores).histc(BINS, -1, 1).numpy()

@@ -1,14 +1,35 @@
 """What every backbone shares."""
 
+from typing import Any
+
 from jaxtyping import Float
 from torch import Tensor, nn
 
+from gsi_lightning.registry import Registered
+
 Shape = tuple[int, int, int]
 """Of one template: channels, height and width."""
-Features = Float[Tensor, "batch feature"]
+Features = Float[Tensor, "batch feature *part"]
+"""One vector for each cycle, or one for each of its parts, such as horizontal strips."""
 
 
-class Backbone(nn.Module):
-    """Templates to features. Built from the templates' `Shape` and the keys of its YAML file."""
+class Backbone(nn.Module, Registered):
+    """A network from templates to features. Subclass it to train your own.
 
-    features: int
+    The constructor is given the `Shape` of one template, and then its settings by keyword. They
+    are stored in the checkpoint, so they must be plain values. `forward` takes (batch, channel,
+    height, width) and returns (batch, feature) or (batch, feature, part).
+
+    Example:
+        >>> class Tiny(Backbone):
+        ...     def __init__(self, shape, features=64):
+        ...         super().__init__()
+        ...         self.layer = nn.Linear(shape[0] * shape[1] * shape[2], features)
+        ...
+        ...     def forward(self, templates):
+        ...         return self.layer(templates.flatten(1))
+    """
+
+    def stored_settings(self) -> dict[str, Any]:
+        """Further constructor arguments that a checkpoint needs to build this network again."""
+        return {}

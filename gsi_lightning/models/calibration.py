@@ -4,9 +4,8 @@ import math
 
 import numpy as np
 import torch
-from jaxtyping import Float
-from torch import Tensor
 
+from gsi_lightning.models.distances import Distance, Vectors, similarities
 from gsi_lightning.settings import Settings
 
 MAX_WALKS = 4000
@@ -19,27 +18,33 @@ class Calibration(Settings):
     mean: float
     deviation: float
     subjects: int
+    distance: Distance = "cosine"
 
     @classmethod
-    def fit(
-        cls, walks: Float[Tensor, "walk feature"], subjects: np.ndarray
-    ) -> "Calibration | None":
-        """From unit vectors. Fisher's transform makes their cosines close to normal."""
+    def fit(cls, walks: Vectors, subjects: np.ndarray, distance: Distance) -> "Calibration | None":
+        """Fit a normal distribution to the similarities of different people's walks."""
         chosen = np.random.default_rng(0).permutation(len(walks))[:MAX_WALKS]
         names, people = np.unique(subjects[chosen], return_inverse=True)
         if len(names) < MIN_SUBJECTS:
             return None
         different = torch.from_numpy(people[:, None] != people)
-        scores = (walks[chosen] @ walks[chosen].T)[different].clamp(-0.9999, 0.9999).atanh()
-        return cls(mean=scores.mean().item(), deviation=scores.std().item(), subjects=len(names))
+        scores = similarities(walks[chosen], walks[chosen], distance)[different]
+        # Fisher's transform makes cosines close to normal, and the logarithm does so for distances.
+        if distance == "cosine":
+            scores = scores.clamp(-0.9999, 0.9999).atanh()
+        else:
+            scores = -(-scores).clamp(min=1e-12).log()
+        mean, deviation = scores.mean().item(), scores.std().item()
+        return cls(mean=mean, deviation=deviation, subjects=len(names), distance=distance)
 
     def threshold(self, false_accept: float, enrolled: int) -> float:
-        """A stranger is to pass for any of `enrolled` walks with the probability `false_accept`.
+        """The similarity that a stranger reaches with the probability `false_accept`.
 
-        That lies further out than the few subjects reach, so the tail is extrapolated. Student's
-        distribution moves it out by as much as their number leaves uncertain.
+        It rises with the number of `enrolled` walks, and lies further out than the few subjects
+        reach. Student's distribution moves it out by as much as their number leaves uncertain.
         """
         from scipy.special import stdtrit
 
         each_refuses = (1 - false_accept) ** (1 / enrolled)
-        return math.tanh(self.mean + self.deviation * stdtrit(self.subjects - 1, each_refuses))
+        score = self.mean + self.deviation * stdtrit(self.subjects - 1, each_refuses)
+        return math.tanh(score) if self.distance == "cosine" else -math.exp(-score)

@@ -1,10 +1,10 @@
-"""Checkpoints: weights, and a metadata of plain values from which the model is rebuilt."""
+"""Saving and loading checkpoints. Nothing in a file is ever run."""
 
 import pickle
 import zipfile
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import torch
 from pydantic import ValidationError
@@ -12,43 +12,11 @@ from torch import Tensor, nn
 
 from gsi_lightning.errors import InputError
 from gsi_lightning.files import ARCHIVE_ERRORS, atomic
-from gsi_lightning.models.calibration import Calibration
-from gsi_lightning.models.embedder import ModelConfig
-from gsi_lightning.models.objective import Loss
-from gsi_lightning.settings import Settings
+from gsi_lightning.models.embedder import Embedder
+from gsi_lightning.models.metadata import FORMAT, KEY, CheckpointMetadata
+from gsi_lightning.models.migration import from_format_1
 
-FORMAT = 1
-KEY = "gsi_lightning"
-
-
-class CheckpointMetadata(Settings):
-    blueprint: ModelConfig
-    kind: str
-    """3D skeletons, 2D poses or silhouettes."""
-    data: dict[str, Any]
-    """The config of the dataset that it was trained on."""
-    subjects: list[str]
-    """The classifier's classes."""
-    seen: list[str] = []
-    """Digests of the walks that it was trained on, so that none is scored."""
-    loss: Loss = Loss()
-    seed: int = 0
-    distance: Literal["cosine", "euclidean"] = "cosine"
-    calibration: Calibration | None = None
-    validation: dict[str, float] = {}
-    history: list[dict[str, float]] = []
-    recipe: dict[str, Any] = {}
-    """Every setting that shaped the weights."""
-
-    def check_kind(self, kind: str, what: str) -> None:
-        if kind != self.kind:
-            raise InputError(
-                f"{what} gives {kind}, but the model was trained on {self.kind}; "
-                "use a model of that kind"
-            )
-
-    def entry(self) -> dict[str, Any]:
-        return {KEY: {"format": FORMAT, **self.model_dump(mode="json")}}
+Weights = Mapping[str, Tensor]
 
 
 def save(path: Path, contents: Mapping[str, Any]) -> None:
@@ -59,15 +27,25 @@ def save(path: Path, contents: Mapping[str, Any]) -> None:
             raise (error.__context__ or error) from None
 
 
+def locate(path: Path) -> Path:
+    """The checkpoint itself, or the final one in a run's folder."""
+    path = path.expanduser()
+    return path / "checkpoints" / "best.ckpt" if path.is_dir() else path
+
+
 def load_contents(path: Path) -> dict[str, Any]:
+    """A checkpoint's whole dict, in today's format."""
     if not path.is_file():
-        raise InputError(f"{path} does not exist; give a run's checkpoints/best.ckpt")
+        raise InputError(f"{path} does not exist; give a finished run's folder or its best.ckpt")
     try:
         with zipfile.ZipFile(path) as archive:  # torch does not look at the checksums.
             if archive.testzip():
                 raise zipfile.BadZipFile
-        contents = torch.load(path, map_location="cpu", weights_only=True, mmap=True)
+        # The file is not mapped, because Windows could then not replace it.
+        contents = torch.load(path, map_location="cpu", weights_only=True)
         found = contents[KEY]["format"]
+        if found == 1:
+            return from_format_1(contents)
     except (*ARCHIVE_ERRORS, pickle.UnpicklingError, TypeError, IndexError) as error:
         raise InputError(
             f"{path} is damaged or not a gsi-lightning checkpoint; restore it from a copy, or "
@@ -78,42 +56,56 @@ def load_contents(path: Path) -> dict[str, Any]:
     return contents
 
 
-def load(path: Path) -> tuple[CheckpointMetadata, dict[str, Tensor]]:
-    """From a checkpoint or a run's folder. Nothing in the file is run."""
-    path = path.expanduser()
-    contents = load_contents(path / "checkpoints" / "best.ckpt" if path.is_dir() else path)
+def load(path: Path) -> tuple[CheckpointMetadata, Weights]:
+    """The metadata and weights of a checkpoint, or of a run's folder."""
+    contents = load_contents(locate(path))
+    fields = {key: value for key, value in contents[KEY].items() if key != "format"}
     try:
-        metadata = CheckpointMetadata(
-            **{key: value for key, value in contents[KEY].items() if key != "format"}
-        )
+        return CheckpointMetadata(**fields), contents["state_dict"]
     except ValidationError as error:
         raise InputError(f"{path} describes its model wrongly; train it again") from error
-    return metadata, contents["state_dict"]
 
 
-def restore(module: nn.Module, weights: Mapping[str, Tensor], path: Path) -> None:
+def restore_embedder(metadata: CheckpointMetadata, weights: Weights, path: Path) -> Embedder:
+    """The network that a checkpoint describes, with its weights."""
+    for branch in metadata.model.representation.values():
+        # Without its architecture, such a backbone would download whatever the file names.
+        if branch.backbone["_target_"] == "pretrained" and not branch.backbone.get("architecture"):
+            raise InputError(f"{path} describes its model wrongly; train it again")
     try:
-        module.load_state_dict(weights, assign=True)
+        with torch.random.fork_rng(devices=[]):  # Loading leaves the caller's seed as it was.
+            embedder = Embedder(metadata.model)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
+    try:
+        embedder.load_state_dict(weights_under(weights, "embedder."))
     except RuntimeError as error:
-        raise InputError(f"the weights in {path} do not fit its model; train it again") from error
+        raise InputError(
+            f"the weights in {path} do not fit its backbone; use the class that it was trained "
+            "with, or train it again"
+        ) from error
+    return embedder.eval()
 
 
-def part(weights: Mapping[str, Tensor], prefix: str) -> dict[str, Tensor]:
-    return {k.removeprefix(prefix): v for k, v in weights.items() if k.startswith(prefix)}
+def weights_under(weights: Weights, prefix: str) -> dict[str, Tensor]:
+    """The weights of one submodule, under the names that it gives them."""
+    return {
+        name.removeprefix(prefix): value
+        for name, value in weights.items()
+        if name.startswith(prefix)
+    }
 
 
 def start_from(path: Path, backbones: nn.ModuleDict) -> CheckpointMetadata:
     """Give each branch the weights of its namesake in another checkpoint, if that has one."""
     metadata, weights = load(path)
-    shared = [name for name in backbones if name in metadata.blueprint.representation]
+    theirs = metadata.model.representation
+    shared = [name for name in backbones if name in theirs]
     if not shared:
-        raise InputError(
-            f"init={path} has {', '.join(metadata.blueprint.representation)}; choose the same "
-            "representation"
-        )
+        raise InputError(f"init={path} has {', '.join(theirs)}; choose the same representation")
     for name in shared:
         try:
-            backbones[name].load_state_dict(part(weights, f"embedder.backbones.{name}."))
+            backbones[name].load_state_dict(weights_under(weights, f"embedder.backbones.{name}."))
         except RuntimeError as error:
             raise InputError(
                 f"init={path} has another backbone or canvas for {name}; choose the same"

@@ -1,131 +1,160 @@
 """A model: one or more branches, each a representation and a backbone, fused into one vector."""
 
-from collections.abc import Iterator, Mapping
-from functools import cached_property
-from typing import Any
+import math
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 
 import numpy as np
 import torch
-from jaxtyping import Bool
-from pydantic import ConfigDict, Field
-from torch import nn
+from jaxtyping import Bool, Int
+from torch import Tensor, nn
 from torch.nn.functional import normalize
 
 from gsi_lightning.data.batches import EMBEDDING_BATCH, to_tensors
-from gsi_lightning.data.extraction import CycleExtractor
+from gsi_lightning.errors import InputError
 from gsi_lightning.models.backbone import Backbone, Features
-from gsi_lightning.models.whitening import Whitener, Whitening
+from gsi_lightning.models.config import ModelConfig
+from gsi_lightning.models.whitening import Whitener
+from gsi_lightning.registry import build
 from gsi_lightning.rendering.rasterizer import Form
-from gsi_lightning.rendering.representation import Cycles, Representation, Templates
-from gsi_lightning.settings import Settings, build
-from gsi_lightning.skeleton.alignment import Heading
+from gsi_lightning.rendering.representation import Cycles, Templates
 
 BranchColumns = dict[str, Bool[np.ndarray, " feature"]]
 """Columns of the embeddings that are also scored on their own."""
 
 
-class Branch(Settings):
-    """Its other keys describe the representation."""
-
-    model_config = ConfigDict(extra="allow")
-
-    backbone: dict[str, Any]
-    whitening: Whitening | None = None
-    weight: float = Field(1, gt=0)
-    """Its share in the fused similarity, relative to the other branches'."""
-
-
-class ModelConfig(Settings):
-    """All that it takes to get from a recording to a vector, apart from the weights."""
-
-    representation: dict[str, Branch] = Field(min_length=1)
-    frames: int = Field(30, ge=4, le=1024)
-    heading: Heading = "auto"
-    pose_model: str = "full"
-
-    def representations(self) -> dict[str, Representation]:
-        return {
-            name: build(Representation, f"representation.{name}", branch.model_extra or {})
-            for name, branch in self.representation.items()
-        }
-
-    def with_pose_model(self, pose_model: str | None) -> "ModelConfig":
-        """For a bundle that lies elsewhere on this machine."""
-        return self.model_copy(update={"pose_model": pose_model or self.pose_model})
-
-    def extractor(self) -> CycleExtractor:
-        needs = frozenset(each.needs for each in self.representations().values())
-        return CycleExtractor(needs=needs, frames=self.frames, heading=self.heading)
-
-
 class Embedder(nn.Module):
-    def __init__(
-        self, blueprint: ModelConfig, rasterizer: Form = "auto", device: str = "cpu"
-    ) -> None:
-        """On the `meta` device it is built at no cost, to be checked or given weights."""
+    """Templates to embeddings. It is built on the CPU, with new or pretrained weights."""
+
+    device_marker: Tensor
+
+    def __init__(self, config: ModelConfig, rasterizer: Form = "auto") -> None:
         super().__init__()
-        self.blueprint, self.rasterizer = blueprint, rasterizer
-        self.representations = blueprint.representations()
+        self.config, self.rasterizer = config, rasterizer
+        self.representations = config.representations()
         self.backbones, self.whiteners = nn.ModuleDict(), nn.ModuleDict()
-        self.widths: dict[str, int] = {}
-        for name, blank in self.blank_templates().items():
-            branch = blueprint.representation[name]
-            with torch.device(device):
-                backbone = build(Backbone, "backbone", branch.backbone, blank.shape[1:])
-                self.backbones[name], self.widths[name] = backbone, backbone.features
-                if branch.whitening:
-                    self.whiteners[name] = Whitener(backbone.features, branch.whitening)
+        self.shapes: dict[str, torch.Size] = {}
+        """Of each backbone's output for one cycle: (feature,) or (feature, part)."""
+        # A backbone need not have a weight or a buffer that would tell where the model is.
+        self.register_buffer("device_marker", torch.zeros(0), persistent=False)
 
-    def render(self, cycles: Cycles) -> dict[str, Templates]:
-        """In training, only for the branches that learn."""
-        names = self.trainable if self.training else self.representations
-        return {name: self.representations[name](cycles, self.rasterizer) for name in names}
+        branches = {}
+        for name, blank in self.blank_templates(2).items():
+            branch = config.representation[name]
+            backbone = build(Backbone, "backbone", branch.backbone, tuple(blank.shape[1:]))
+            self.backbones[name] = backbone
+            self.shapes[name] = _output_shape(backbone, blank)
+            if branch.whitening:
+                self.whiteners[name] = Whitener(self.shapes[name].numel(), branch.whitening)
+            complete = branch.backbone | backbone.stored_settings()
+            branches[name] = branch.model_copy(update={"backbone": complete})
+        self.config = config.model_copy(update={"representation": branches})
 
-    @cached_property
-    def trainable(self) -> list[str]:
-        return [name for name, backbone in self.backbones.items() if [*backbone.parameters()]]
+        self.trainable = [
+            name
+            for name, backbone in self.backbones.items()
+            if any(weights.requires_grad for weights in backbone.parameters())
+        ]
+        """The branches that learn by gradient descent."""
 
-    def blank_templates(self, count: int = 1) -> dict[str, Templates]:
-        cycles = to_tensors(np.zeros(count, self.blueprint.extractor().dtype))
-        return {name: draw(cycles, "torch") for name, draw in self.representations.items()}
+    @property
+    def device(self) -> torch.device:
+        return self.device_marker.device
+
+    def render(self, cycles: Cycles, branches: Iterable[str] | None = None) -> dict[str, Templates]:
+        """The templates of some branches, or of all, on the model's device."""
+        moved = {name: value.to(self.device) for name, value in cycles.items()}  # type: ignore[attr-defined]
+        names = self.representations if branches is None else branches
+        return {name: self.representations[name](moved, self.rasterizer) for name in names}  # type: ignore[arg-type]
+
+    def blank_templates(self, count: int) -> dict[str, Templates]:
+        """Inputs of the right shapes, on the CPU."""
+        cycles = to_tensors(np.zeros(count, self.config.extractor().dtype))
+        templates = {name: draw(cycles, "torch") for name, draw in self.representations.items()}
+        for name, batch in templates.items():
+            if batch.ndim != 4 or len(batch) != count:
+                raise InputError(
+                    f"representation.{name} gave the shape {tuple(batch.shape)} for {count} "
+                    "cycles; it must return (batch, channel, height, width)"
+                )
+        return templates
 
     def forward(self, templates: Mapping[str, Templates]) -> Features:
         return self.fuse(self.features(templates))
 
     def features(self, templates: Mapping[str, Templates]) -> dict[str, Features]:
-        return {name: backbone(templates[name]) for name, backbone in self.backbones.items()}
+        """The backbones' outputs, for the branches whose templates are given."""
+        return {name: self.backbones[name](batch) for name, batch in templates.items()}
 
     def fuse(self, features: Mapping[str, Features]) -> Features:
         """The cosine of two fused vectors is the weighted mean of their branches' cosines."""
-        parts = [self.whiteners[n](f) if n in self.whiteners else f for n, f in features.items()]
-        if len(parts) == 1:
-            return parts[0]
-        weights = [self.blueprint.representation[name].weight for name in features]
-        shares = [(weight / sum(weights)) ** 0.5 for weight in weights]
-        return torch.cat([normalize(p) * s for p, s in zip(parts, shares, strict=True)], dim=1)
+        whitened = {
+            name: self.whiteners[name](own.flatten(1)) if name in self.whiteners else own
+            for name, own in features.items()
+        }
+        if len(whitened) == 1:
+            return next(iter(whitened.values()))
+        weights = {name: branch.weight for name, branch in self.config.representation.items()}
+        columns = []
+        for name, own in whitened.items():
+            parts = own.shape[2:].numel()
+            share = weights[name] / sum(weights.values()) / parts
+            columns.append(normalize(own, dim=1).flatten(1) * share**0.5)
+        return torch.cat(columns, dim=1)
 
-    def parts(self) -> BranchColumns:
+    def branch_columns(self) -> BranchColumns:
         """The columns of a fused vector that each branch gives alone, and that the others give.
 
         Branches share no weight and no loss, so these columns are a model of their own.
         """
-        names = list(self.widths)
-        branch = np.repeat(names, list(self.widths.values()))
+        names = list(self.shapes)
+        branch = np.repeat(names, [shape.numel() for shape in self.shapes.values()])
         alone = {f"only {name}": branch == name for name in names if len(names) > 1}
-        return alone | {f"without {name}": branch != name for name in names if len(names) > 2}
+        without = {f"without {name}": branch != name for name in names if len(names) > 2}
+        return alone | without
 
-    def features_of(self, records: np.ndarray, chosen: np.ndarray) -> dict[str, Features]:
-        """Each branch's features for some stored cycles, outside of any training."""
+    @torch.no_grad()
+    def embed(
+        self, records: np.ndarray, chosen: Int[np.ndarray, " cycle"] | None = None
+    ) -> Features:
+        """The embeddings of stored cycles, or of the `chosen` ones, on the CPU."""
+        if chosen is None:
+            chosen = np.arange(len(records))
+        batches = self.rendered_batches(records, chosen)
+        return torch.cat([self(templates).cpu() for templates in batches])
+
+    def rendered_batches(
+        self,
+        records: np.ndarray,
+        chosen: Int[np.ndarray, " cycle"],
+        branches: Iterable[str] | None = None,
+    ) -> Iterator[dict[str, Templates]]:
+        """The templates of some stored cycles, in batches of about equal size."""
+        count = math.ceil(len(chosen) / EMBEDDING_BATCH)
+        for batch in np.array_split(chosen, count):
+            yield self.render(to_tensors(records[batch]), branches)
+
+
+@contextmanager
+def evaluating(module: nn.Module) -> Iterator[None]:
+    """Switch to evaluation mode, and afterwards give each layer its own mode back."""
+    modes = {layer: layer.training for layer in module.modules()}
+    module.eval()
+    try:
         with torch.no_grad():
-            parts = [self.features(templates) for templates in self._templates(records, chosen)]
-        return {name: torch.cat([part[name] for part in parts]) for name in self.backbones}
+            yield
+    finally:
+        for layer, training in modes.items():
+            layer.training = training
 
-    def embed(self, records: np.ndarray, chosen: np.ndarray | None = None) -> Features:
-        chosen = np.arange(len(records)) if chosen is None else chosen
-        return self.fuse(self.features_of(records, chosen)).cpu()
 
-    def _templates(self, records: np.ndarray, chosen: np.ndarray) -> Iterator[dict[str, Templates]]:
-        device = next(self.buffers(), torch.zeros(0)).device
-        for start in range(0, len(chosen), EMBEDDING_BATCH):
-            cycles: Any = to_tensors(records[chosen[start : start + EMBEDDING_BATCH]])
-            yield self.render({name: value.to(device) for name, value in cycles.items()})  # type: ignore[arg-type]
+def _output_shape(backbone: Backbone, templates: Templates) -> torch.Size:
+    with evaluating(backbone):
+        output = backbone(templates)
+    if not isinstance(output, Tensor) or output.ndim not in (2, 3) or len(output) != len(templates):
+        found = tuple(output.shape) if isinstance(output, Tensor) else type(output).__name__
+        raise InputError(
+            f"the backbone {type(backbone).__name__} gave {found} for {len(templates)} templates; "
+            "it must return (batch, feature) or (batch, feature, part)"
+        )
+    return output.shape[1:]

@@ -1,33 +1,51 @@
-"""Adam or AdamW, with warm-up and cosine decay."""
+"""Optimisers, and the schedules of their learning rate."""
 
 import math
-from collections.abc import Iterable
-from typing import Literal
+from typing import Any, Literal
 
 import torch
-from pydantic import Field
+from pydantic import Field, NonNegativeFloat, PositiveFloat
 from torch.optim.lr_scheduler import LambdaLR
 
-from gsi_lightning.settings import Settings
+from gsi_lightning.settings import Fraction, Settings
 
 
-class Optimizer(Settings):
-    name: Literal["adam", "adamw"] = "adamw"
-    lr: float = Field(1e-3, gt=0)
-    weight_decay: float = Field(1e-4, ge=0)
-    schedule: Literal["constant", "cosine"] = "cosine"
-    warmup_epochs: float = Field(1, ge=0)
-    """At most half of the run."""
+class OptimizerConfig(Settings):
+    name: Literal["adamw", "adam", "sgd"] = "adamw"
+    lr: PositiveFloat = 1e-3
+    branch_lr: dict[str, PositiveFloat] = {}
+    """Other rates for some branches, by name."""
+    weight_decay: NonNegativeFloat = 1e-4
+    momentum: float = Field(0.9, ge=0, lt=1)
+    """Of SGD."""
+    schedule: Literal["cosine", "constant", "steps"] = "cosine"
+    warmup_epochs: NonNegativeFloat = 1
+    """Warm-up takes half of the run at most."""
+    milestones: tuple[Fraction, ...] = (0.33, 0.67, 0.83)
+    """Under `steps`, the shares of the run after which the rate is multiplied by `gamma`."""
+    gamma: float = Field(0.1, gt=0, le=1)
 
-    def scheduled(self, parameters: Iterable[torch.Tensor], epochs: int, steps: int) -> LambdaLR:
-        kind = torch.optim.AdamW if self.name == "adamw" else torch.optim.Adam
-        optimizer = kind(parameters, self.lr, weight_decay=self.weight_decay, fused=True)
+    def optimizer(self, groups: list[dict[str, Any]]) -> torch.optim.Optimizer:
+        options: dict[str, Any] = {"lr": self.lr, "weight_decay": self.weight_decay, "fused": True}
+        if self.name == "sgd":
+            return torch.optim.SGD(groups, momentum=self.momentum, **options)
+        if self.name == "adam":
+            return torch.optim.Adam(groups, **options)
+        return torch.optim.AdamW(groups, **options)
+
+    def scheduler(self, optimizer: torch.optim.Optimizer, epochs: float, steps: int) -> LambdaLR:
+        """A schedule for a run of so many epochs and steps, which advances with every step."""
         warmup = min(self.warmup_epochs / epochs, 0.5) * steps
 
         def factor(step: int) -> float:
             if step < warmup:
                 return min(1, (step + 1) / warmup)
-            done = (step - warmup) / (steps - warmup) if self.schedule == "cosine" else 0
-            return (1 + math.cos(math.pi * done)) / 2
+            if self.schedule == "cosine":
+                done = (step - warmup) / (steps - warmup)
+                return (1 + math.cos(math.pi * done)) / 2
+            if self.schedule == "steps":
+                passed = sum(step >= share * steps for share in self.milestones)
+                return self.gamma**passed
+            return 1
 
         return LambdaLR(optimizer, factor)

@@ -31,24 +31,27 @@ class Whitener(nn.Module):
         super().__init__()
         if features > MAX_FEATURES:
             raise InputError(
-                f"whitening takes {MAX_FEATURES} features at most, not {features}; shrink canvas"
+                f"whitening takes {MAX_FEATURES} features at most, not {features}; make the "
+                "backbone's output smaller, or set whitening=null"
             )
         self.settings = settings
         self.register_buffer("mean", torch.zeros(features))
         self.register_buffer("scale", torch.ones(features))
-        # On the meta device, `eye` would take a second to import torch's compiler.
-        self.register_buffer("matrix", torch.eye(features, device="cpu"))
+        self.register_buffer("matrix", torch.eye(features))
 
     def forward(self, features: Features) -> Features:
         return self._centred(features) @ self.matrix
 
     def fit(self, features: Features, subjects: Int[Tensor, " batch"]) -> None:
+        """Estimate how the cycles of one subject vary, and undo that."""
         self.mean.copy_(features.mean(dim=0))
         self.scale.copy_(1 / (OUTLIER * features.std(dim=0, correction=0) + 1e-4))
         centred = self._centred(features).cpu()
         _, subjects, counts = subjects.unique(return_inverse=True, return_counts=True)
-        means = torch.zeros(len(counts), centred.shape[1]).index_add_(0, subjects, centred)
-        centred -= (means / counts[:, None])[subjects]
+        sums = torch.zeros(len(counts), centred.shape[1]).index_add_(0, subjects, centred)
+        subject_means = sums / counts[:, None]
+        centred -= subject_means[subjects]
+
         covariance = (centred.T @ centred).double() / len(centred)
         identity = torch.eye(len(covariance), dtype=torch.float64)
         covariance += identity * (self.settings.shrinkage * covariance.diag().mean() + 1e-9)

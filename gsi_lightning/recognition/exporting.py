@@ -1,27 +1,36 @@
 """A model as ONNX, and a dataset as templates or embeddings."""
 
+import copy
 import json
 import logging
 import os
 import re
 import warnings
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
 import torch
 from PIL import Image
+from PIL.PngImagePlugin import PngInfo
 from torch import Tensor, nn
 
 from gsi_lightning.data.batches import EMBEDDING_BATCH, to_tensors
+from gsi_lightning.data.dataset import Dataset, population
 from gsi_lightning.data.store import Store
 from gsi_lightning.errors import InputError
-from gsi_lightning.evaluation.embeddings import write_embeddings
+from gsi_lightning.evaluation.embeddings import MARK, write_embeddings
 from gsi_lightning.files import atomic, write_text
 from gsi_lightning.models.embedder import Embedder
+from gsi_lightning.outputs import check_replaceable, has_text, mark
 from gsi_lightning.progress import progress
 from gsi_lightning.recognition.model import Model
 from gsi_lightning.rendering.representation import picture
 from gsi_lightning.reporting.table import Table
+from gsi_lightning.sources.source import Label
+
+ONNX_MARK, TEMPLATE_MARK = mark("ONNX model"), mark("template")
+LABELS_HEADER = ["path", "subject", "walk", "view", "condition"]
 
 
 class _Positional(nn.Module):
@@ -34,13 +43,28 @@ class _Positional(nn.Module):
 
 
 def export_onnx(model: Model, path: str | os.PathLike) -> None:
-    """One input for each branch, named after it, with a dynamic batch; one output, `embedding`."""
-    examples = model.embedder.blank_templates(2)
+    """Write a model's network, from the templates on, as one ONNX file.
+
+    It has one input for each branch, named after it, a dynamic batch, and the output `embedding`.
+
+    Args:
+        model: On any device.
+        path: The file to write. It replaces only an earlier export.
+
+    Example:
+        >>> export_onnx(gsi.load_model("RUN"), "model.onnx")
+    """
+    path = Path(path).expanduser()
+    check_replaceable([path], ONNX_MARK)
+    embedder = model.embedder
+    if embedder.device.type != "cpu":
+        embedder = copy.deepcopy(embedder).cpu()
+    examples = embedder.blank_templates(2)
     batch = torch.export.Dim("batch")
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"):
         program = torch.onnx.export(
-            _Positional(model.embedder).eval(),
+            _Positional(embedder).eval(),
             ([template.contiguous() for template in examples.values()],),
             input_names=list(examples),
             output_names=["embedding"],
@@ -51,23 +75,41 @@ def export_onnx(model: Model, path: str | os.PathLike) -> None:
     for node in program.model.graph:  # They hold stack traces, with this machine's paths.
         node.metadata_props.clear()
     program.model.metadata_props.update(
-        preprocessing=json.dumps(model.metadata.blueprint.model_dump(mode="json")),
+        preprocessing=json.dumps(model.metadata.model.model_dump(mode="json")),
+        made_by=ONNX_MARK,
+        distance=model.metadata.distance,
         input_kind=model.metadata.kind,
         model=model.identity,
         calibration=json.dumps(model.metadata.model_dump()["calibration"]),
     )
-    with atomic(Path(path)) as scratch:
+    with atomic(path) as scratch:
         scratch.write_bytes(program.model_proto.SerializeToString())
 
 
-def export_embeddings(model: Model, store: Store, path: Path) -> None:
-    """A row for each cycle, in the form that `gsi evaluate embeddings=` scores."""
+def export_embeddings(model: Model, dataset: Dataset, store: Store, path: Path) -> None:
+    """A row for each cycle, which `gsi evaluate embeddings=` scores as it scores the model."""
+    check_replaceable([path], MARK)
     cycles = np.flatnonzero(store.disjoint)
     parts = np.array_split(cycles, len(cycles) // (8 * EMBEDDING_BATCH) + 1)
     shown = progress(parts, "Embedding", len(parts), "batch")
-    vectors = torch.cat([model.embedder.embed(store.cycles, part) for part in shown])
-    labels = store.labels
-    write_embeddings(path, vectors, [label for at in store.owner[cycles] if (label := labels[at])])
+    embeddings = torch.cat([model.embedder.embed(store.cycles, part) for part in shown])
+    labels = _with_splits(model, dataset, store)
+    missed = [label for at, label in labels.items() if not store.usable[at]]
+    rows = [labels[at] for at in store.owner[cycles]]
+    write_embeddings(path, embeddings, rows, missed, model.metadata.distance)
+
+
+def _with_splits(model: Model, dataset: Dataset, store: Store) -> dict[int, Label]:
+    """Each walk's label, marked `train` if the protocol or the model trains on its subject."""
+    labels = {at: label for at, label in enumerate(store.labels) if label}
+    if dataset.protocol.closed_set:
+        return labels
+    known = model.metadata.trained_on.known_people(store, population(dataset.config))
+    trained = {*dataset.protocol.training_subjects(labels), *store.subjects[known]}
+    return {
+        at: label._replace(split="train" if label.subject in trained else label.split or "test")
+        for at, label in labels.items()
+    }
 
 
 def export_templates(model: Model, store: Store, folder: Path) -> None:
@@ -75,18 +117,42 @@ def export_templates(model: Model, store: Store, folder: Path) -> None:
     shown = {name: each for name, each in model.embedder.representations.items() if each.pictorial}
     if not shown:
         raise InputError("this model has no pictorial template; use what=embeddings")
-    cycles, rows = np.flatnonzero(store.disjoint), []
+    cycles = np.flatnonzero(store.disjoint)
+    labels = {cycle: store.walks[store.owner[cycle]].label or Label("", "") for cycle in cycles}
+    files = {
+        (name, cycle): f"{name}/{cycle:06}_{_safe_stem(label)}.png"
+        for name in shown
+        for cycle, label in labels.items()
+    }
+    _clear_templates(folder, files.values())
+
+    notes = PngInfo()
+    notes.add_text("Comment", TEMPLATE_MARK)
     parts = np.array_split(cycles, len(cycles) // EMBEDDING_BATCH + 1)
     for part in progress(parts, "Drawing", len(parts), "batch"):
         for name, draw in shown.items():
             for cycle, template in zip(part, draw(to_tensors(store.cycles[part])), strict=True):
-                label = store.walks[store.owner[cycle]].label or ()
-                stem = re.sub(r"[^\w-]+", "-", "_".join(filter(None, label[:3])))[:60]
-                file = f"{name}/{cycle:06}_{stem}.png"
                 pixels = picture(template)
-                with atomic(folder / file) as scratch:
-                    image = Image.fromarray(pixels[..., 0] if len(template) == 1 else pixels)
-                    image.save(scratch, "PNG", compress_level=1)
-                rows.append([file, *label[:4]])
-    header = ["path", "subject", "walk", "view", "condition"]
-    write_text(folder / "labels.csv", Table("labels", "", header, rows).csv())
+                image = Image.fromarray(pixels[..., 0] if len(template) == 1 else pixels)
+                with atomic(folder / files[name, cycle]) as scratch:
+                    image.save(scratch, "PNG", compress_level=1, pnginfo=notes)
+    rows = [[file, *labels[cycle][:4]] for (_, cycle), file in files.items()]
+    write_text(folder / "labels.csv", Table("labels", "", LABELS_HEADER, rows).csv())
+
+
+def _safe_stem(label: Label) -> str:
+    return re.sub(r"[^\w-]+", "-", str(label).replace("/", "_"))[:60]
+
+
+def _clear_templates(folder: Path, files: Iterable[str]) -> None:
+    """An earlier export's pictures go, since they would mix with this one's."""
+    if folder.is_file():
+        raise InputError(f"{folder} is a file; choose a folder with out=PATH")
+    earlier = [path for path in folder.glob("*/*.png") if has_text(path, TEMPLATE_MARK)]
+    # A table has no place for a mark, so it is ours if it lists our pictures.
+    listed = [path.relative_to(folder).as_posix() for path in earlier[:1]]
+    check_replaceable([folder / "labels.csv"], listed[0] if listed else TEMPLATE_MARK)
+    check_replaceable((folder / file for file in files), TEMPLATE_MARK)
+    (folder / "labels.csv").unlink(missing_ok=True)
+    for path in earlier:
+        path.unlink()

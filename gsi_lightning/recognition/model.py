@@ -1,8 +1,9 @@
 """A trained model in use. Its preprocessing is the training code, configured by its checkpoint."""
 
 import hashlib
+import json
 import os
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -12,10 +13,15 @@ import torch
 from jaxtyping import Float
 
 from gsi_lightning.data.batches import to_tensors
-from gsi_lightning.data.dataset import Dataset
-from gsi_lightning.evaluation.matching import walk_vectors
+from gsi_lightning.data.extraction import Extraction
+from gsi_lightning.errors import InputError
+from gsi_lightning.hashing import digest
 from gsi_lightning.models import checkpoint
+from gsi_lightning.models.distances import by_part, walk_vectors
 from gsi_lightning.models.embedder import Embedder
+from gsi_lightning.models.metadata import CheckpointMetadata
+from gsi_lightning.models.objective import Objective
+from gsi_lightning.plugins import Plugins, import_plugins
 from gsi_lightning.recognition.walks import Walk, WalkReader, WalkSource, longest
 from gsi_lightning.rendering.representation import Templates
 
@@ -26,74 +32,140 @@ class WalkEmbedding:
 
     name: str
     content: str
+    source: str
+    reading: str
+    """These three are digests: of its frames, of its file, and of how that was read."""
     vector: Float[np.ndarray, " feature"]
+    """Of unit length, for the cosine."""
+    mean: Float[np.ndarray, "part feature"]
+    """Of its cycles, for the Euclidean distance."""
+    cycles: int
+    """How many whole ones it has. With none, its steps stood in for one."""
     sample: np.ndarray
     """Its most typical cycle, as one record, from which explanations are drawn."""
 
 
 class Model:
-    def __init__(self, metadata: checkpoint.CheckpointMetadata, embedder: Embedder) -> None:
-        self.metadata, self.embedder, self.extractor = (
-            metadata,
-            embedder.eval(),
-            metadata.blueprint.extractor(),
-        )
+    """A trained model, from `gsi.load_model` or `run.model`.
 
-    @cached_property
-    def identity(self) -> str:
-        """A digest of all that a vector depends on."""
-        found = hashlib.sha256(f"{self.extractor.frames} {self.extractor.heading}".encode())
-        for name, tensor in sorted(self.embedder.state_dict().items()):
-            found.update(name.encode())
-            found.update(tensor.cpu().contiguous().numpy())
-        return found.hexdigest()[:24]
+    Its methods take a `Walk`, or what `gsi.read_walk` takes.
+
+    Example:
+        >>> model = gsi.load_model("RUN")
+        >>> similarity = model.embed("a.mp4") @ model.embed("b.mp4")
+    """
+
+    def __init__(
+        self, metadata: CheckpointMetadata, embedder: Embedder, loss_weights: checkpoint.Weights
+    ) -> None:
+        self.metadata, self.embedder, self.loss_weights = metadata, embedder, loss_weights
+        self.extractor = metadata.model.extractor()
+
+    def read_walk(self, source: WalkSource, **settings: Any) -> Walk:
+        """The longest pass in a file, read as the training data was.
+
+        Args:
+            source: A path or an array.
+            **settings: Where this file differs, in the keys of `gsi.read_walks`.
+        """
+        return longest(self.reader(**settings).read(source))
+
+    def embed(self, walk: Walk | WalkSource) -> Float[np.ndarray, " feature"]:
+        """A walk as one unit vector. The dot product of two is their cosine similarity."""
+        return self.embed_walk(walk).vector
+
+    def embed_cycles(self, walk: Walk | WalkSource) -> Float[np.ndarray, "cycle feature *part"]:
+        """A row for each of a walk's cycles, as the ONNX file gives them."""
+        return self.embedder.embed(self._extract(self._read(walk)).disjoint).numpy()
+
+    def templates(self, walk: Walk | WalkSource) -> dict[str, Templates]:
+        """Each branch's input for each cycle, on the CPU. These are also the ONNX file's inputs."""
+        cycles = to_tensors(self._extract(self._read(walk)).disjoint)
+        return {name: batch.cpu() for name, batch in self.embedder.render(cycles).items()}
+
+    def embed_walk(self, walk: Walk | WalkSource | WalkEmbedding) -> WalkEmbedding:
+        """All that a gallery needs of a walk."""
+        if isinstance(walk, WalkEmbedding):
+            return walk
+        walk = self._read(walk)
+        extraction = self._extract(walk)
+        records = extraction.disjoint
+        cycles = by_part(self.embedder.embed(records))
+        owner = np.zeros(len(cycles), int)
+        unit_parts = walk_vectors(cycles, owner, 1, "cosine")
+        typical = torch.cosine_similarity(cycles, unit_parts, dim=2).mean(dim=1).argmax()
+        return WalkEmbedding(
+            walk.name,
+            walk.recording.content(),
+            walk.source,
+            walk.reading,
+            vector=(unit_parts.flatten() / cycles.shape[1] ** 0.5).numpy(),
+            mean=cycles.mean(dim=0).numpy(),
+            cycles=0 if extraction.partial else len(records),
+            sample=records[[int(typical)]],
+        )
 
     def reader(self, **settings: Any) -> WalkReader:
         """Reads files as the training data was read, but for any `settings` of `read_walks`."""
-        source = Dataset.from_config(self.metadata.data).source
-        own: dict[str, Any] = source.conventions().model_dump() | {
-            "pose_model": self.metadata.blueprint.pose_model
-        }
-        if self.metadata.kind == "3D skeletons":
+        own: dict[str, Any] = {"pose_model": self.metadata.model.pose_model}
+        if self.metadata.kind == "3D skeletons":  # A 2D file is then known for what it is.
             own["dimensions"] = None
-        return replace(WalkReader.of(**own | settings), source=source)
+        return WalkReader.of(self.metadata.reading, **own | settings)
 
-    def read_walk(self, source: WalkSource, **settings: Any) -> Walk:
-        return longest(self.reader(**settings).read(source))
+    def objective(self) -> Objective:
+        """The losses that it was trained with, which hold its classifiers."""
+        shapes = {name: self.embedder.shapes[name] for name in self.embedder.trainable}
+        objective = Objective(self.metadata.loss.terms(), shapes, len(self.metadata.subjects))
+        objective.load_state_dict(self.loss_weights)
+        return objective.eval()
 
-    def templates(self, walk: Walk | WalkSource) -> dict[str, Templates]:
-        """Each branch's input, one for each cycle. These are also the ONNX file's inputs."""
-        return self.embedder.render(to_tensors(self._cycles(self._walk(walk))))
+    @cached_property
+    def identity(self) -> str:
+        """A digest of all that a vector depends on: the weights and every setting."""
+        config = self.metadata.model.model_dump(mode="json", exclude={"pose_model"})
+        settings = json.dumps(_without_modules(config), sort_keys=True)
+        return digest(self.weights_digest, settings, self.metadata.distance)
 
-    def embed_cycles(self, walk: Walk | WalkSource) -> Float[np.ndarray, "cycle feature"]:
-        return self.embedder.embed(self._cycles(self._walk(walk))).numpy()
+    @cached_property
+    def weights_digest(self) -> str:
+        """What the galleries of format 1 know their model by."""
+        found = hashlib.sha256(f"{self.extractor.frames} {self.extractor.heading}".encode())
+        for name, tensor in sorted(self.embedder.state_dict().items()):
+            found.update(name.encode())
+            found.update(tensor.cpu().reshape(-1).view(torch.uint8).numpy())
+        return found.hexdigest()[:24]
 
-    def embed(self, walk: Walk | WalkSource) -> Float[np.ndarray, " feature"]:
-        """A unit vector: the dot product of two is their similarity."""
-        return self.embed_walk(walk).vector
-
-    def embed_walk(self, walk: Walk | WalkSource | WalkEmbedding) -> WalkEmbedding:
-        if isinstance(walk, WalkEmbedding):
-            return walk
-        walk = self._walk(walk)
-        cycles = self._cycles(walk)
-        vectors = self.embedder.embed(cycles)
-        mean = walk_vectors(vectors, np.zeros(len(cycles), int), 1)[0]
-        typical = int(torch.cosine_similarity(vectors, mean[None]).argmax())
-        return WalkEmbedding(walk.name, walk.recording.content(), mean.numpy(), cycles[[typical]])
-
-    def _walk(self, walk: Walk | WalkSource) -> Walk:
+    def _read(self, walk: Walk | WalkSource) -> Walk:
         return walk if isinstance(walk, Walk) else self.read_walk(walk)
 
-    def _cycles(self, walk: Walk) -> np.ndarray:
+    def _extract(self, walk: Walk) -> Extraction:
         extraction = walk.extract(self.extractor)
         self.metadata.check_kind(extraction.kind, walk.name)
-        return extraction.disjoint
+        return extraction
 
 
-def load_model(path: str | os.PathLike, device: str = "cpu") -> Model:
-    """From a checkpoint, or from the folder of a run."""
+def load_model(path: str | os.PathLike, device: str = "cpu", plugins: Plugins = ()) -> Model:
+    """Open a trained model. Nothing in the file is run, and nothing is downloaded.
+
+    Args:
+        path: A checkpoint, or the folder of a run.
+        device: Where it computes, such as `cuda`.
+        plugins: Modules to import first, if the model uses classes of your own that are not yet
+            defined or installed with an entry point.
+
+    Example:
+        >>> model = gsi.load_model("RUN", plugins=["mynets"])
+    """
+    import_plugins(plugins)
     metadata, weights = checkpoint.load(Path(path))
-    embedder = Embedder(metadata.blueprint, device="meta")
-    checkpoint.restore(embedder, checkpoint.part(weights, "embedder."), Path(path))
-    return Model(metadata, embedder.to(device))
+    embedder = checkpoint.restore_embedder(metadata, weights, Path(path))
+    if torch.device(device).type == "cuda" and not torch.cuda.is_available():
+        raise InputError(f"torch finds no GPU for the device {device}; use the CPU")
+    return Model(metadata, embedder.to(device), checkpoint.weights_under(weights, "objective."))
+
+
+def _without_modules(config: Any) -> Any:
+    """A class is the same wherever its file lies."""
+    if not isinstance(config, dict):
+        return config
+    return {key: _without_modules(value) for key, value in config.items() if key != "_module_"}

@@ -1,10 +1,11 @@
 """Single walks from files or arrays. Nothing here is cached, so nothing is left on disk."""
 
+import hashlib
+import logging
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,120 +17,230 @@ from gsi_lightning.data.extraction import NO_CYCLE, CycleExtractor, Extraction
 from gsi_lightning.data.workers import CRASHED, isolated_map
 from gsi_lightning.errors import InputError, one_line
 from gsi_lightning.files import default_cache_dir
+from gsi_lightning.hashing import digest
 from gsi_lightning.progress import progress
 from gsi_lightning.rendering.representation import Cycles, Representation, Templates
 from gsi_lightning.settings import parse
 from gsi_lightning.skeleton.alignment import Heading
-from gsi_lightning.sources.datasets.folder import Folder
 from gsi_lightning.sources.formats.arrays import ArrayReader
-from gsi_lightning.sources.formats.conventions import Conventions
-from gsi_lightning.sources.recording import Reader, Recording
-from gsi_lightning.sources.source import Request, Source
-from gsi_lightning.sources.video.reader import VIDEO_SUFFIXES
+from gsi_lightning.sources.reading import Reading
+from gsi_lightning.sources.recording import Reader, Recording, check_one_person
+from gsi_lightning.sources.source import Request
+from gsi_lightning.sources.video.reader import DEFAULT_POSE_MODEL, VIDEO_SUFFIXES
+
+log = logging.getLogger(__name__)
 
 WalkSource = str | os.PathLike | ArrayLike
+NO_WHOLE_CYCLE = "it shows steps, but no whole gait cycle"
 
 
 @dataclass(frozen=True)
 class Walk:
+    """One pass of one person, from `gsi.read_walk` or `gsi.read_walks`.
+
+    Example:
+        >>> walk = gsi.read_walk("walk.mp4")
+        >>> walk.cycles()["seconds"], walk.templates(gsi.GsiJoints()).shape
+    """
+
     name: str
     recording: Recording = field(repr=False)
+    source: str = field(default="", repr=False)
+    """A digest of its file or array, which stays the same under any settings."""
+    reading: str = field(default="", repr=False)
+    """A digest of the settings with which that was read."""
+
+    def cycles(
+        self,
+        heading: Heading | None = None,
+        frames: int | None = None,
+        *,
+        partial: bool = False,
+        **options: Any,
+    ) -> Cycles:
+        """Its aligned gait cycles, which do not overlap.
+
+        Args:
+            heading: How the walker is turned to a side view, as in training.
+            frames: To how many frames each cycle is resampled.
+            partial: Whether steps without a whole cycle may stand in for one. Otherwise a walk
+                that has only those is refused.
+            **options: `tilt`, as in training.
+
+        Returns:
+            `seconds` as (cycle,), and what the walk has of `joints` as (cycle, frame, 17, 3),
+            `hidden` as (cycle, frame, 17) and `energy` as (cycle, 120, 80).
+        """
+        needs = self.recording.modalities
+        extraction = self.extract(
+            _extractor(needs=needs, heading=heading, frames=frames, **options)
+        )
+        if extraction.partial and not partial:
+            raise InputError(f"{self.name}: {NO_WHOLE_CYCLE}; pass partial=True to get the steps")
+        return to_tensors(extraction.disjoint)
+
+    def templates(
+        self, representation: Representation, heading: Heading | None = None, **options: Any
+    ) -> Templates:
+        """Its templates, as (cycle, channel, height, width).
+
+        A walk with steps but no whole cycle gives one template of those steps, as in scoring.
+
+        Args:
+            representation: What to draw, such as `gsi.GsiJoints(radius=8)`.
+            heading: As for `cycles`.
+            **options: `frames` and `tilt`, as in training.
+        """
+        extractor = _extractor(needs={representation.needs}, heading=heading, **options)
+        return representation(to_tensors(self.extract(extractor).disjoint))
 
     def extract(self, extractor: CycleExtractor) -> Extraction:
-        with _naming(self.name):
-            if not len(self.recording.time) or not len(
-                (extraction := extractor.extract(self.recording)).cycles
-            ):
+        """Its cycles as stored records. A walk without any is refused."""
+        with naming(self.name):
+            if not len(self.recording.time):
+                raise InputError(self.recording.problem or NO_CYCLE)
+            extraction = extractor.extract(self.recording)
+            if not len(extraction.cycles):
                 raise InputError(self.recording.problem or NO_CYCLE)
         return extraction
-
-    def cycles(self, heading: Heading = "auto", frames: int = 30) -> Cycles:
-        """Its aligned cycles that do not overlap."""
-        extractor = parse(
-            CycleExtractor,
-            {"needs": self.recording.modalities, "heading": heading, "frames": frames},
-        )
-        return to_tensors(self.extract(extractor).disjoint)
-
-    def templates(self, representation: Representation, heading: Heading = "auto") -> Templates:
-        """One for each cycle."""
-        extractor = parse(CycleExtractor, {"needs": {representation.needs}, "heading": heading})
-        return representation(to_tensors(self.extract(extractor).disjoint))
 
 
 @dataclass(frozen=True)
 class WalkReader:
-    conventions: Conventions
+    reading: Reading
     request: Request
-    source: Source = field(default_factory=Folder)
 
     @classmethod
     def of(
-        cls, pose_model: str = "full", cache_dir: Path | None = None, **conventions: Any
+        cls,
+        reading: Reading,
+        pose_model: str = DEFAULT_POSE_MODEL,
+        cache_dir: str | os.PathLike | None = None,
+        **conventions: Any,
     ) -> "WalkReader":
-        request = Request(frozenset(), Path(cache_dir or default_cache_dir()), pose_model)
-        return cls(parse(Conventions, conventions, "data"), request)
+        cache = Path(cache_dir or default_cache_dir()).expanduser()
+        return cls(reading.for_new_files(conventions), Request(frozenset(), cache, pose_model))
 
     def read(self, source: WalkSource) -> list[Walk]:
-        if not isinstance(source, str | os.PathLike):
-            with _naming("the array"):
-                arrays = {"": np.asarray(source)}
-                return [
-                    Walk("the array", ArrayReader(conventions=self.conventions).walk_in(arrays))
-                ]
-        path = Path(source).expanduser()
-        (reader := self._reader(path)).fetch()
-        with _naming(str(path)):
-            recordings = reader.read(path)
-        return [Walk(f"{path}#{r.part}" if r.part else str(path), r) for r in recordings]
+        if isinstance(source, str | os.PathLike):
+            return _announcing_damage(self._read_file(Path(source).expanduser()))
+        array, reader = np.asarray(source), ArrayReader(conventions=self.reading.conventions)
+        with naming("the array"):
+            recording = reader.walk_in({"": array})
+        content = hashlib.sha256(array.tobytes()).hexdigest()
+        return [Walk("the array", recording, digest(content), digest(reader.key()))]
 
     def read_many(self, paths: Sequence[Path], workers: int) -> Iterator[list[Walk] | InputError]:
         """Each file's walks, or what is wrong with it. Videos go to worker processes."""
-        task = partial(_walks_or_error, self)
-        results: Iterator[list[Walk] | InputError | None] = map(task, paths)
-        if video := next((path for path in paths if path.suffix.lower() in VIDEO_SUFFIXES), None):
-            self._reader(video).fetch()
-            results = isolated_map(task, paths, min(workers, len(paths)))
-        for result, path in zip(
-            progress(results, "Reading", len(paths), "file"), paths, strict=True
-        ):
-            yield InputError(f"{path}: {CRASHED}") if result is None else result
+        results: Iterator[list[Walk] | InputError | None] = map(self._walks_or_error, paths)
+        videos = [path for path in paths if path.suffix.lower() in VIDEO_SUFFIXES and path.exists()]
+        if videos:
+            self._reader(videos[0]).fetch()
+            results = isolated_map(self._walks_or_error, paths, min(workers, len(paths)))
+        shown = progress(results, "Reading", len(paths), "file")
+        for result, path in zip(shown, paths, strict=True):
+            if isinstance(result, list):
+                yield _announcing_damage(result)
+            else:
+                yield result or InputError(f"{path}: {CRASHED}")
+
+    def _read_file(self, path: Path) -> list[Walk]:
+        reader = self._reader(path)
+        reader.fetch()
+        with naming(str(path)):
+            recordings = reader.read(path)
+        content, reading = _content_of(path), digest(reader.key())
+        walks = []
+        for recording in recordings:
+            name = f"{path}#{recording.part}" if recording.part else str(path)
+            walks.append(Walk(name, recording, digest(content, recording.person), reading))
+        return walks
+
+    def _walks_or_error(self, path: Path) -> list[Walk] | InputError:
+        try:
+            return self._read_file(path)
+        except InputError as error:
+            return error
+        except Exception as error:  # One bad file must not stop the rest, whatever it does.
+            return InputError(f"{path}: {one_line(error)}")
 
     def _reader(self, path: Path) -> Reader:
         if not path.exists():
             raise InputError(f"{path} does not exist; check the path")
-        return self.source.reader_for(path, self.conventions, self.request)
+        return self.reading.reader_for(path, self.request)
 
 
 def read_walks(source: WalkSource, **settings: Any) -> list[Walk]:
-    """Every pass in a video, skeleton file, folder of silhouettes or array.
+    """Read every pass in a file, a folder of silhouettes or an array.
 
-    Settings: `joints`, `unit`, `up`, `fps`, `dimensions`, `pose_model` and `cache_dir`.
+    Args:
+        source: The path of a video, a skeleton file or a folder of silhouettes, or an array of
+            (frame, joint, 2 to 4).
+        **settings: What a file cannot say: `joints`, `unit`, `up`, `away`, `fps`, `speed`,
+            `dimensions`, `image_size` and `person`. Also `pose_model` and `cache_dir`.
+
+    Returns:
+        One walk for each pass, and for each person of a table that holds several.
+
+    Example:
+        >>> walks = gsi.read_walks("corridor.mp4")
+        >>> walks = gsi.read_walks(np.load("kinect.npy"), joints="kinect25", unit="mm", fps=30)
     """
-    return WalkReader.of(**settings).read(source)
+    return WalkReader.of(Reading(), **settings).read(source)
 
 
 def read_walk(source: WalkSource, **settings: Any) -> Walk:
-    """Like `read_walks`, but only the longest pass."""
+    """Read the longest pass in a file, a folder of silhouettes or an array.
+
+    Args:
+        source, **settings: As for `gsi.read_walks`.
+
+    Example:
+        >>> walk = gsi.read_walk("slow_motion.mp4", speed=4)
+    """
     return longest(read_walks(source, **settings))
 
 
 def longest(walks: list[Walk]) -> Walk:
+    check_one_walker(walks)
     return max(walks, key=lambda walk: len(walk.recording.time))
 
 
-def _walks_or_error(reader: WalkReader, path: Path) -> list[Walk] | InputError:
-    try:
-        return reader.read(path)
-    except InputError as error:
-        return error
-    except Exception as error:  # One bad file must not stop the rest, whatever it does.
-        return InputError(f"{path}: {one_line(error)}")
+def check_one_walker(walks: list[Walk]) -> None:
+    with naming(file_name(walks[0])):
+        check_one_person([walk.recording for walk in walks])
+
+
+def file_name(walk: Walk) -> str:
+    return walk.name.removesuffix(f"#{walk.recording.part}")
 
 
 @contextmanager
-def _naming(name: str) -> Iterator[None]:
+def naming(name: str) -> Iterator[None]:
+    """Put a file's name before the message of any error about it."""
     try:
         yield
     except InputError as error:
         raise InputError(f"{name}: {error}") from error
+
+
+def _extractor(**options: Any) -> CycleExtractor:
+    given = {key: value for key, value in options.items() if value is not None}
+    return parse(CycleExtractor, given)
+
+
+def _announcing_damage(walks: list[Walk]) -> list[Walk]:
+    """A file that is cut off or damaged still gives what it holds, but never in silence."""
+    problems = [walk.recording.problem for walk in walks if len(walk.recording.time)]
+    for problem in dict.fromkeys(filter(None, problems)):
+        log.warning("%s: %s", file_name(walks[0]), problem)
+    return walks
+
+
+def _content_of(path: Path) -> str:
+    files = sorted(each for each in path.iterdir() if each.is_file()) if path.is_dir() else [path]
+    digests = []
+    for each in files:
+        with each.open("rb") as file:
+            digests.append(hashlib.file_digest(file, "sha256").hexdigest())
+    return digest(digests)

@@ -3,11 +3,26 @@
 from torch.nn.functional import interpolate
 
 from gsi_lightning.rendering.rasterizer import Form
-from gsi_lightning.rendering.representation import Canvas, Cycles, Representation, Templates
+from gsi_lightning.rendering.representation import (
+    DEFAULT_CANVAS,
+    Canvas,
+    Cycles,
+    Representation,
+    Templates,
+)
 
 
 class Gei(Representation):
-    canvas: Canvas = (120, 80)
+    """The mean of a cycle's silhouettes, facing right. It needs a video or silhouettes.
+
+    Args:
+        canvas: Height and width in pixels.
+
+    Example:
+        >>> walk.templates(gsi.Gei(canvas=(64, 44)))
+    """
+
+    canvas: Canvas = DEFAULT_CANVAS
 
     needs = "silhouette"
 

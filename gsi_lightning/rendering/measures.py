@@ -9,7 +9,7 @@ from torch import Tensor
 from gsi_lightning.rendering.rasterizer import Form
 from gsi_lightning.rendering.representation import Cycles, Representation, Templates
 from gsi_lightning.skeleton import topology as body
-from gsi_lightning.skeleton.tensors import directions_and_lengths, select
+from gsi_lightning.skeleton.tensors import directions_and_lengths, select, to_device
 
 _FIRST, _SECOND = torch.eye(17)[torch.tril_indices(17, 17, -1)]
 PAIRS = (_FIRST - _SECOND).T
@@ -35,7 +35,7 @@ class GaitStatistics(Representation):
     def __call__(self, cycles: Cycles, rasterizer: Form = "auto") -> Templates:
         joints = cycles["joints"]
         # As one product, which is several times faster than picking out the pairs.
-        apart = joints.movedim(-1, 0).contiguous() @ PAIRS.to(joints.device, non_blocking=True)
+        apart = joints.movedim(-1, 0).contiguous() @ to_device(PAIRS, joints.device)
         parts = joints, *directions_and_lengths(joints), apart.square_().sum(dim=0).sqrt_()
         series = torch.cat([part.flatten(2) for part in parts], dim=2)
         mean = series.mean(dim=1)

@@ -9,12 +9,14 @@ from jaxtyping import Bool, Float, UInt8
 from pydantic import Field
 from torch import Tensor
 
+from gsi_lightning.registry import Registered
 from gsi_lightning.rendering.rasterizer import Form
 from gsi_lightning.settings import Settings
 
 Side = Annotated[int, Field(ge=8, le=1024)]
 Canvas = tuple[Side, Side]
 """Height and width in pixels."""
+DEFAULT_CANVAS = (120, 80)
 Templates = Float[Tensor, "batch channel height width"]
 
 
@@ -27,8 +29,22 @@ class Cycles(TypedDict, total=False):
     energy: UInt8[Tensor, "batch 120 80"]
 
 
-class Representation(Settings):
+class Representation(Settings, Registered):
+    """Turns a batch of cycles into (batch, channel, height, width). Subclass it for your own.
+
+    Its settings are pydantic fields, which a checkpoint stores. It runs on the device that the
+    cycles are on, after any augmentation.
+
+    Example:
+        >>> class Heights(Representation):
+        ...     pictorial = False
+        ...
+        ...     def __call__(self, cycles, rasterizer="auto"):
+        ...         return cycles["joints"][:, None, :, :, 1]
+    """
+
     needs: ClassVar[Literal["skeleton", "silhouette"]] = "skeleton"
+    """A skeleton gives `joints`, `hidden` and `seconds`, and a silhouette gives `energy`."""
     pictorial: ClassVar[bool] = True
     """Whether its templates look like a walker, and are worth showing."""
 

@@ -11,17 +11,18 @@ from PIL import Image, ImageDraw
 
 from gsi_lightning.files import atomic
 from gsi_lightning.rendering.representation import Cycles
+from gsi_lightning.reporting.pictures import PICTURE_MARK
 from gsi_lightning.skeleton import topology as body
 from gsi_lightning.skeleton.projection import project
 from gsi_lightning.sources.recording import Recording
-from gsi_lightning.sources.video.decoding import decode
+from gsi_lightning.sources.video.decoding import Video
 
 MIN_HEIGHT = 360  # pixels; a smaller video is enlarged
 STAGE = (360, 240)
 MAX_CYCLES = 8
 
 
-def save_overlay(path: Path, video: Path, walks: Sequence[Recording]) -> None:
+def save_overlay(path: Path, video: Video, walks: Sequence[Recording]) -> None:
     """The frames in which the walker was followed, with the pose drawn on them."""
     poses: dict[float, np.ndarray] = {}
     for walk in walks:
@@ -30,9 +31,10 @@ def save_overlay(path: Path, video: Path, walks: Sequence[Recording]) -> None:
         poses |= dict(zip(walk.time.tolist(), joints, strict=True))
     interval = np.median(np.diff(sorted(poses))) if len(poses) > 1 else 1
     with atomic(path) as scratch, av.open(str(scratch), "w", format="mp4") as output:
+        output.metadata["comment"] = PICTURE_MARK
         rate = Fraction(1 / interval).limit_denominator(100)
         stream = output.add_stream("libx264", rate, options={"preset": "veryfast"})
-        for at, frame in enumerate(frame for frame in decode(video) if frame.time in poses):
+        for at, frame in enumerate(frame for frame in video if frame.time in poses):
             image = Image.fromarray(frame.image)
             if not at:
                 zoom = max(1, MIN_HEIGHT / image.height)
@@ -55,7 +57,13 @@ def save_aligned(path: Path, cycles: Cycles) -> None:
     each = 1000 * float(cycles["seconds"].mean()) / joints.shape[1]
     with atomic(path) as scratch:
         images[0].save(
-            scratch, "GIF", save_all=True, append_images=images[1:], duration=each, loop=0
+            scratch,
+            "GIF",
+            save_all=True,
+            append_images=images[1:],
+            duration=each,
+            loop=0,
+            comment=PICTURE_MARK,
         )
 
 
@@ -63,5 +71,6 @@ def _draw(image: Image.Image, joints: Float[np.ndarray, "17 2"]) -> None:
     pen = ImageDraw.Draw(image)
     for joint, parent in body.BONES[::-1]:
         colour = "#ff9f1c" if joint in body.LEFT else "#2ec4ff" if joint in body.RIGHT else "white"
-        if np.isfinite(ends := joints[[joint, parent]]).all():
+        ends = joints[[joint, parent]]
+        if np.isfinite(ends).all():
             pen.line(ends.ravel().tolist(), colour, max(2, image.height // 150))

@@ -29,11 +29,11 @@ STYLE: dict[Any, Any] = {
 }
 
 
-def charts(settings: list[RunGroup]) -> dict[str, str]:
+def charts(groups: list[RunGroup]) -> dict[str, str]:
     """Each chart's title, with its SVG in base 64."""
     with mpl.rc_context(STYLE):
-        drawn = (*_sizes(settings), *_matching(settings), *_learning(settings))
-        return {f"{title} on {datasets(settings)}": _encoded(axes[0]) for title, axes in drawn}
+        drawn = (*_sizes(groups), *_matching(groups), *_learning(groups))
+        return {f"{title} on {datasets(groups)}": _encoded(axes[0]) for title, axes in drawn}
 
 
 def _panels(*labels: tuple[str, str]) -> list[Axes]:
@@ -50,16 +50,16 @@ def _encoded(axes: Axes) -> str:
     return base64.b64encode(file.getvalue()).decode()
 
 
-def _sizes(settings: list[RunGroup]) -> Iterator[tuple[str, list[Axes]]]:
+def _sizes(groups: list[RunGroup]) -> Iterator[tuple[str, list[Axes]]]:
     series = defaultdict(list)
-    for setting in sorted(settings, key=lambda setting: setting.first.config.get("size") or 0):
-        if setting.first.config.get("size"):
+    for group in sorted(groups, key=lambda group: group.first.config.get("size") or 0):
+        if group.first.config.get("size"):
             rest = [
                 w
-                for w in setting.name.split()
+                for w in group.name.split()
                 if not w.startswith(("size=", "radius=", "thickness="))
             ]
-            series[" ".join(rest) or setting.first.config["representation"]].append(setting)
+            series[" ".join(rest) or group.first.config["representation"]].append(group)
     if all(len(members) < 2 for members in series.values()):
         return
     panels = _panels(
@@ -75,14 +75,14 @@ def _sizes(settings: list[RunGroup]) -> Iterator[tuple[str, list[Axes]]]:
     yield "Rank-1 against pixel size", panels
 
 
-def _matching(settings: list[RunGroup]) -> Iterator[tuple[str, list[Axes]]]:
+def _matching(groups: list[RunGroup]) -> Iterator[tuple[str, list[Axes]]]:
     cmc, roc = panels = _panels(
         ("Rank", "Cycles identified (%)"), ("False accepts (%)", "True accepts (%)")
     )
-    for setting in settings:
-        found = 100 * setting.mean(lambda scores: scores.details["cycle"].cmc)
-        cmc.plot(np.arange(len(found)) + 1, found, label=setting.name)
-        roc.plot(*100 * setting.mean(lambda scores: scores.details["cycle"].roc).reshape(-1, 2).T)
+    for group in groups:
+        found = 100 * group.mean(lambda scores: scores.details["cycle"].cmc)
+        cmc.plot(np.arange(len(found)) + 1, found, label=group.name)
+        roc.plot(*100 * group.mean(lambda scores: scores.details["cycle"].roc).reshape(-1, 2).T)
     cmc.set_xticks([1, 5, 10, 15, 20])
     roc.set(xscale="log", xlim=(0.01, 100))
     roc.set_xticks([0.01, 0.1, 1, 10, 100], ["0.01", "0.1", "1", "10", "100"])
@@ -90,18 +90,19 @@ def _matching(settings: list[RunGroup]) -> Iterator[tuple[str, list[Axes]]]:
     yield "CMC and ROC per cycle", panels
 
 
-def _learning(settings: list[RunGroup]) -> Iterator[tuple[str, list[Axes]]]:
+def _learning(groups: list[RunGroup]) -> Iterator[tuple[str, list[Axes]]]:
     curves = {
         "train/loss": "Training loss",
         "validation/rank1/cycle": "Validation Rank-1 per cycle",
     }
-    logged = {key for setting in settings for epoch in setting.first.history for key in epoch}
-    if not (keys := [key for key in curves if key in logged]):
+    logged = {key for group in groups for epoch in group.first.history for key in epoch}
+    keys = [key for key in curves if key in logged]
+    if not keys:
         return
     panels = _panels(*(("Epoch", curves[key]) for key in keys))
     for axes, key in zip(panels, keys, strict=True):
         axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-        for setting in settings:
-            values = [epoch.get(key, np.nan) for epoch in setting.first.history]
-            axes.plot(np.arange(len(values)) + 1, values, marker=".", label=setting.name)
+        for group in groups:
+            values = [epoch.get(key, np.nan) for epoch in group.first.history]
+            axes.plot(np.arange(len(values)) + 1, values, marker=".", label=group.name)
     yield "Learning curves of each setting's first run", panels

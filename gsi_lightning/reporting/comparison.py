@@ -1,4 +1,4 @@
-"""Runs grouped into settings, with their spread over seeds and over subjects."""
+"""Runs grouped by their settings, so that seeds and folds are pooled."""
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping
@@ -6,14 +6,19 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from jaxtyping import Float
 from natsort import natsorted
 
 from gsi_lightning.evaluation.scores import Scores
+from gsi_lightning.reporting.intervals import (
+    MIN_PAIRED_SUBJECTS,
+    Interval,
+    Tallies,
+    difference_interval,
+    rank1_interval,
+)
 from gsi_lightning.reporting.record import RunRecord
 
 REPEATS = ("seed", "data.fold")
-RESAMPLES = 2000
 CHOSEN_BY = "rank1/cycle"
 
 
@@ -46,89 +51,108 @@ class RunGroup:
         return None if None in values else float(np.mean(np.array(values)))
 
     def parts(self) -> list["RunGroup"]:
-        """The parts of a fused model that every run has scored, each as a setting of its own."""
-        runs = list(zip(self.runs, self.scores, strict=True))
-        return [
-            RunGroup(name, [run.model_copy(update={"scores": s.parts[name]}) for run, s in runs])
-            for name in self.scores[0].parts
-            if all(name in scores.parts for scores in self.scores)
-        ]
+        """The parts of a fused model that every run has scored, each as a group of its own."""
+        groups = []
+        for name in self.scores[0].parts:
+            if all(name in scores.parts for scores in self.scores):
+                runs = [
+                    run.model_copy(update={"scores": scores.parts[name]})
+                    for run, scores in zip(self.runs, self.scores, strict=True)
+                ]
+                groups.append(RunGroup(name, runs))
+        return groups
 
     def metric(self, key: str) -> list[float]:
         """One value for each seed, with its folds pooled by their numbers of probes."""
-        _, unit, *rest = key.split("/")
-        values = []
+        pooled = []
         for folds in self.seeds:
-            if found := [fold.metrics for fold in folds if key in fold.metrics]:
-                own = "/".join(["probes", unit, *rest[:1]])
-                sizes = [metrics.get(own, metrics[f"probes/{unit}"]) for metrics in found]
-                values.append(float(np.average([metrics[key] for metrics in found], weights=sizes)))
-        return values
+            having = [fold.metrics for fold in folds if key in fold.metrics]
+            if having:
+                values = [metrics[key] for metrics in having]
+                probes = [_probes_behind(key, metrics) for metrics in having]
+                pooled.append(float(np.average(values, weights=probes)))
+        return pooled
 
     def mean(self, read: Callable[[Scores], object]) -> np.ndarray:
         """The mean of a curve or matrix over the runs in which it has the same shape."""
         arrays = [np.array(read(scores), float) for scores in self.scores]
         return np.mean([array for array in arrays if array.shape == arrays[0].shape], axis=0)
 
-    def tallies(self, unit: str) -> tuple[list[str], Float[np.ndarray, "seed subject 2"]]:
-        """Hits and probes of each test subject."""
+    def tallies(self, unit: str) -> tuple[list[str], Tallies]:
+        """The test subjects' names, and their hits and probes under each seed."""
         names = sorted({name for scores in self.scores for name in scores.details[unit].subjects})
-        blank = (0.0, 0.0)
-        return names, np.array(
-            [
-                np.sum([[f.details[unit].subjects.get(n, blank) for n in names] for f in folds], 0)
-                for folds in self.seeds
-            ]
-        )
+        place = {name: at for at, name in enumerate(names)}
+        tallies = np.zeros((len(self.seeds), len(names), 2))
+        for seed, folds in enumerate(self.seeds):
+            for fold in folds:
+                for name, tally in fold.details[unit].subjects.items():
+                    tallies[seed, place[name]] += tally
+        return names, tallies
 
-    def interval(self, unit: str) -> tuple[float, float]:
-        """95% for Rank-1, from resampling the test subjects and the seeds."""
-        return _middle(self._resampled(unit, stream=0))
+    def interval(self, unit: str) -> Interval:
+        """95% for Rank-1."""
+        return rank1_interval(self.tallies(unit)[1])
 
-    def difference(self, other: "RunGroup", unit: str) -> tuple[float, float] | None:
-        """95% for this Rank-1 less the other's, if they were scored on the same subjects."""
-        if self.first.title != other.first.title or self.tallies(unit)[0] != other.tallies(unit)[0]:
-            return None
-        return _middle(self._resampled(unit, stream=0) - other._resampled(unit, stream=1))
+    def difference(self, other: "RunGroup", unit: str) -> Interval | str:
+        """95% for this Rank-1 less the other's or, if they cannot be compared, the reason."""
+        own_names, own_tallies = self.tallies(unit)
+        other_names, other_tallies = other.tallies(unit)
+        if self.first.title != other.first.title or own_names != other_names:
+            return "other subjects"
+        if self.first.config.get("validation") != other.first.config.get("validation"):
+            return "other training subjects: validation differs"
+        if self._probe_walks() != other._probe_walks():
+            return "other probes"
+        if len(own_names) < MIN_PAIRED_SUBJECTS:
+            return "too few subjects to tell"
+        return difference_interval(own_tallies, other_tallies)
 
-    def _resampled(self, unit: str, stream: int) -> Float[np.ndarray, " resample"]:
-        _, tallies = self.tallies(unit)
-        seeds, subjects = (
-            np.random.default_rng(entropy).multinomial(size, np.full(size, 1 / size), RESAMPLES)
-            for entropy, size in zip((1 + stream, 0), tallies.shape, strict=False)
-        )
-        hits, probes = (((seeds @ tallies[..., at]) * subjects).sum(axis=1) for at in (0, 1))
-        return np.asarray(hits / probes.clip(min=1e-9))
+    def _probe_walks(self) -> tuple[float, list[str]]:
+        folds = self.seeds[0]
+        return sum(fold.metrics["probes/walk"] for fold in folds), folds[0].probe_views
 
 
-def _middle(values: np.ndarray) -> tuple[float, float]:
-    low, high = np.percentile(values, [2.5, 97.5])
-    return float(low), float(high)
+def _probes_behind(key: str, metrics: Mapping[str, float]) -> float:
+    """How many probes a metric such as `rank1/walk/nm/cross_view` rests on."""
+    _, unit, *rest = key.split("/")
+    of_condition = "/".join(["probes", unit, *rest[:1]])
+    return metrics.get(of_condition, metrics[f"probes/{unit}"])
 
 
 def group(runs: Mapping[Path, RunRecord]) -> list[RunGroup]:
-    """Settings in natural order, each named by the overrides that tell it from the others."""
-    groups: dict[str, dict[Path, RunRecord]] = defaultdict(dict)
-    for folder, run in runs.items():
-        if run.status == "finished":
-            rest = sorted((key, value) for key, value in run.config.items() if key not in REPEATS)
-            groups[repr(rest)][folder] = run
-    firsts = [next(iter(members.items())) for members in groups.values()]
-    keys = [
-        key
-        for key in dict.fromkeys(key for _, run in firsts for key in run.overrides)
-        if key not in REPEATS and len({run.overrides.get(key) for _, run in firsts}) > 1
+    """The finished runs in groups, in natural order. Each is named by what tells it apart."""
+    members: dict[str, dict[tuple, RunRecord]] = defaultdict(dict)
+    folders: dict[str, Path] = {}
+    # A run that was trained comes before one that only scored it again, and has its overrides.
+    for folder, run in sorted(runs.items(), key=lambda item: "checkpoint" in item[1].overrides):
+        if run.status != "finished":
+            continue
+        settings = repr(sorted(item for item in run.config.items() if item[0] not in REPEATS))
+        folders.setdefault(settings, folder)
+        # The same seed and fold again are the same result, and no further evidence.
+        repeat = tuple(run.config.get(key) for key in REPEATS)
+        known = members[settings].setdefault(repeat, run)
+        if run.scores and run.scores.parts and known.scores and not known.scores.parts:
+            members[settings][repeat] = known.model_copy(update={"scores": run.scores})
+
+    groups = [list(own.values()) for own in members.values()]
+    names = _names([own[0] for own in groups], list(folders.values()))
+    named = [RunGroup(name, own) for name, own in zip(names, groups, strict=True)]
+    return natsorted(named, key=lambda each: each.name)
+
+
+def _names(runs: list[RunRecord], folders: list[Path]) -> list[str]:
+    """By the overrides that differ, or else by the model, and in the end by the folder."""
+    typed = dict.fromkeys(key for run in runs for key in run.overrides if key not in REPEATS)
+    differing = [key for key in typed if len({run.overrides.get(key) for run in runs}) > 1]
+    names = []
+    for run in runs:
+        own = [f"{key}={run.overrides[key]}" for key in differing if key in run.overrides]
+        names.append(" ".join(own) or _model_name(run))
+    return [
+        name if names.count(name) == 1 else f"{name} ({folder.name})"
+        for name, folder in zip(names, folders, strict=True)
     ]
-    names = [
-        " ".join(f"{key}={run.overrides[key]}" for key in keys if key in run.overrides)
-        or _model_name(run)
-        for _, run in firsts
-    ]
-    settings = [
-        RunGroup(name if names.count(name) == 1 else f"{name} ({folder.name})", [*members.values()])
-        for name, (folder, _), members in zip(names, firsts, groups.values(), strict=True)
-    ]
-    return natsorted(settings, key=lambda setting: setting.name)
 
 
 def _model_name(run: RunRecord) -> str:
@@ -138,10 +162,14 @@ def _model_name(run: RunRecord) -> str:
     return run.overrides.get("experiment", branches) if fused else branches
 
 
-def best(settings: list[RunGroup]) -> RunGroup | None:
+def best(groups: list[RunGroup]) -> RunGroup | None:
     """The best on validation, if all have been validated on the same data."""
-    if len(settings) < 2 or len({setting.first.title for setting in settings}) > 1:
+    if len(groups) < 2 or any(each.validation is None for each in groups):
         return None
-    if any(setting.validation is None for setting in settings):
+    if len({_validated_on(each.first) for each in groups}) > 1:
         return None
-    return max(settings, key=lambda setting: setting.validation or 0)
+    return max(groups, key=lambda each: each.validation or 0)
+
+
+def _validated_on(run: RunRecord) -> tuple:
+    return run.title, run.config.get("trained_on"), run.validation.get("probes/walk")

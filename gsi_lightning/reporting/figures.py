@@ -9,14 +9,14 @@ from jaxtyping import Float
 from matplotlib.figure import Figure
 
 from gsi_lightning.files import atomic
-from gsi_lightning.reporting.pictures import Rgb
+from gsi_lightning.reporting.pictures import PICTURE_MARK, Rgb
 
 plain_text = mpl.rc_context({"text.parse_math": False, "font.size": 9})
 
 
 def _save(figure: Figure, path: Path) -> None:
     with atomic(path) as scratch:
-        figure.savefig(scratch, format="png", dpi=110)
+        figure.savefig(scratch, format="png", dpi=110, metadata={"Comment": PICTURE_MARK})
 
 
 def _tail(name: str, length: int = 60) -> str:

@@ -38,6 +38,13 @@ class RunRecord(Settings):
     confusions: list[list[Picture]] = []
     """The probe, the walk that it was taken for, and its own gallery walk."""
 
+    @property
+    def metrics(self) -> dict[str, Any]:
+        """The contents of `metrics.json`."""
+        assert self.scores is not None
+        synthetic = {"synthetic": True} if self.config.get("synthetic") else {}
+        return self.scores.metrics | synthetic
+
     def save(self, folder: Path) -> None:
         write_text(folder / FILE, self.model_dump_json())
 
@@ -52,19 +59,21 @@ class RunRecord(Settings):
 def find_runs(folders: Iterable[Path]) -> dict[Path, RunRecord]:
     runs: dict[Path, RunRecord] = {}
     for folder in folders:
-        if not (files := sorted(folder.expanduser().rglob(FILE))):
+        files = sorted(folder.expanduser().rglob(FILE))
+        if not files:
             raise InputError(f"{folder} holds no runs; give a run's or a sweep's folder")
         runs |= {file.parent.resolve(): RunRecord.load(file.parent) for file in files}
     return runs
 
 
 def flatten(config: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    """Nested settings under dotted keys."""
     flat: dict[str, Any] = {}
     for key, value in config.items():
         if isinstance(value, Mapping):
             flat |= flatten(value, f"{prefix}{key}.")
         elif key == "_target_":
-            flat[f"{prefix}class"] = value.rpartition(".")[2]
-        else:
+            flat[f"{prefix}class"] = value
+        elif key != "_module_":  # A class is the same wherever its file lies.
             flat[f"{prefix}{key}"] = value
     return flat

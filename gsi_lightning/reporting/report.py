@@ -1,17 +1,20 @@
 """One self-contained page for any set of runs, with its tables also as CSV and LaTeX."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 import jinja2
 
 from gsi_lightning.evaluation.scores import UNITS
 from gsi_lightning.files import write_text
+from gsi_lightning.outputs import check_replaceable
 from gsi_lightning.reporting import comparison, published, tables
 from gsi_lightning.reporting.charts import charts
 from gsi_lightning.reporting.record import RunRecord
 from gsi_lightning.reporting.table import Table
 
+PAGE_MARK = "<title>Gait recognition on "
 PAGES = jinja2.Environment(
     loader=jinja2.FileSystemLoader(Path(__file__).parent),
     autoescape=True,
@@ -19,25 +22,33 @@ PAGES = jinja2.Environment(
 )
 
 
-def write_report(runs: Mapping[Path, RunRecord], folder: Path) -> list[Table]:
-    """Write `report.html` and `tables/`, and return the tables that a terminal should show."""
+def leading_tables(runs: Mapping[Path, RunRecord]) -> list[Table]:
+    """The tables that open a report, which a terminal shows too."""
     settings = comparison.group(runs)
-    leading: list[Table] = []
-    if settings:
-        leading = [
-            tables.summary(settings),
-            *tables.comparison(settings),
-            *tables.covariates(settings),
-            *tables.branches(settings),
-        ]
-    leading += tables.failures(runs)
+    if not settings:
+        return list(tables.failures(runs))
+    return [
+        tables.summary(settings),
+        *tables.comparison(settings),
+        *tables.covariates(settings),
+        *tables.branches(settings),
+        *tables.failures(runs),
+    ]
+
+
+def write_report(runs: Mapping[Path, RunRecord], folder: Path) -> list[Table]:
+    """Write `report.html` and `tables/`, and return the leading tables."""
+    settings = comparison.group(runs)
+    leading = leading_tables(runs)
     names = dict.fromkeys(setting.first.config["data.name"] for setting in settings)
     paper = [table for name in names for table in published.TABLES.get(name, [])]
     matrices = [table for unit in UNITS for table in tables.view_matrices(settings, unit)]
     closing = [tables.by_subject(settings), tables.provenance(settings)]
+    files = {}
     for table in leading + paper + matrices + closing:
-        write_text(folder / "tables" / f"{table.name}.csv", table.csv())
-        write_text(folder / "tables" / f"{table.name}.tex", table.latex())
+        files[folder / "tables" / f"{table.name}.csv"] = table.csv()
+        files[folder / "tables" / f"{table.name}.tex"] = table.latex()
+    _clear(folder, files)
     page = PAGES.get_template("report.html").render(
         datasets=tables.datasets(settings),
         settings=settings,
@@ -49,4 +60,17 @@ def write_report(runs: Mapping[Path, RunRecord], folder: Path) -> list[Table]:
         charts=charts(settings) if settings else {},
     )
     write_text(folder / "report.html", page)
+    for path, text in files.items():
+        write_text(path, text)
     return leading
+
+
+def _clear(folder: Path, new_files: Iterable[Path]) -> None:
+    """Tables have no place for a mark, so those are ours that our earlier page shows."""
+    page = folder / "report.html"
+    check_replaceable([page], PAGE_MARK)
+    shown = re.findall(r'<table id="([\w-]+)">', page.read_text("utf-8")) if page.exists() else []
+    earlier = {folder / "tables" / f"{name}.{end}" for name in shown for end in ("csv", "tex")}
+    check_replaceable((path for path in new_files if path not in earlier), PAGE_MARK)
+    for path in earlier:
+        path.unlink(missing_ok=True)

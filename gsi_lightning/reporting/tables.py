@@ -29,66 +29,70 @@ def percent(values: list[float]) -> str:
     return f"{100 * np.mean(values):.1f}{spread}"
 
 
-def datasets(settings: list[RunGroup]) -> str:
-    return ", ".join(dict.fromkeys(setting.first.title for setting in settings))
+def datasets(groups: list[RunGroup]) -> str:
+    return ", ".join(dict.fromkeys(group.first.title for group in groups))
 
 
-def _crossing(settings: list[RunGroup]) -> bool:
-    return any(len(setting.scores[0].gallery_views) > 1 for setting in settings)
+def _crossing(groups: list[RunGroup]) -> bool:
+    return any(len(group.scores[0].gallery_views) > 1 for group in groups)
 
 
-def summary(settings: list[RunGroup]) -> Table:
-    keys = [key for key in METRICS if any(s.metric(f"{key}/walk") for s in settings)]
+def summary(groups: list[RunGroup]) -> Table:
+    keys = [key for key in METRICS if any(s.metric(f"{key}/walk") for s in groups)]
     rows = [
         [
-            setting.name,
+            group.name,
             unit,
-            str(len(setting.seeds)),
-            str(sum(fold.metrics[f"probes/{unit}"] for fold in setting.seeds[0])),
-            *(percent(setting.metric(f"{key}/{unit}")) for key in keys),
-            "{:.1f} to {:.1f}".format(*np.multiply(setting.interval(unit), 100)),
+            str(len(group.seeds)),
+            str(sum(fold.metrics[f"probes/{unit}"] for fold in group.seeds[0])),
+            *(percent(group.metric(f"{key}/{unit}")) for key in keys),
+            "{:.1f} to {:.1f}".format(*np.multiply(group.interval(unit), 100)),
         ]
         for unit in UNITS
-        for setting in settings
+        for group in groups
     ]
     header = ["Setting", "Per", "Seeds", "Probes", *(METRICS[key] for key in keys), "Rank-1, 95%"]
     note = "The interval resamples test subjects and seeds; ± is the deviation over seeds."
-    if _crossing(settings):
+    if _crossing(groups):
         note = f"Cross-view means over conditions, identical views excluded. {note}"
-    return Table("summary", f"Scores on {datasets(settings)} (%)", header, rows, note)
+    if len({each.first.config.get("validation") for each in groups} - {None}) > 1:
+        note += " Settings with validation=true were trained on fewer subjects than the others."
+    return Table("summary", f"Scores on {datasets(groups)} (%)", header, rows, note)
 
 
-def comparison(settings: list[RunGroup]) -> Iterator[Table]:
-    if len(settings) < 2:
+def comparison(groups: list[RunGroup]) -> Iterator[Table]:
+    if len(groups) < 2:
         return
-    chosen = best(settings)
-    reference, rows = chosen or settings[0], []
-    for setting in settings:
-        row = [setting.name, percent([] if setting.validation is None else [setting.validation])]
+    chosen = best(groups)
+    reference, rows = chosen or groups[0], []
+    for group in groups:
+        row = [group.name, percent([] if group.validation is None else [group.validation])]
         for unit in UNITS:
-            row += _against(reference, setting, unit)
+            row += _against(reference, group, unit)
         rows.append(row)
     header = ["Setting", "Validation", "Per walk", "Walks, 95%", "Per cycle", "Cycles, 95%"]
     note = f"Best on validation, by Rank-1 per cycle: {reference.name}."
     if not chosen:
         note = "No setting is named best: that takes validation=true, on one dataset."
-    title = f"Rank-1 on {datasets(settings)} against {reference.name}, paired by subject (points)"
+    title = f"Rank-1 on {datasets(groups)} against {reference.name}, paired by subject (points)"
     yield Table("comparison", title, header, rows, note)
 
 
-def _against(reference: RunGroup, setting: RunGroup, unit: str) -> list[str]:
+def _against(reference: RunGroup, group: RunGroup, unit: str) -> list[str]:
     """The difference in Rank-1, and what its interval says."""
-    if setting is reference or not (bounds := setting.difference(reference, unit)):
-        return ["", "reference" if setting is reference else "other subjects"]
-    own, other = (np.mean(each.metric(f"rank1/{unit}")) for each in (setting, reference))
+    bounds = "reference" if group is reference else group.difference(reference, unit)
+    if isinstance(bounds, str):
+        return ["", bounds]
+    own, other = (np.mean(each.metric(f"rank1/{unit}")) for each in (group, reference))
     low, high = np.multiply(bounds, 100)
     verdict = "better" if low > 0 else "worse" if high < 0 else "within the noise"
     return [f"{100 * (own - other):+.1f}", f"{verdict} ({low:+.1f} to {high:+.1f})"]
 
 
-def branches(settings: list[RunGroup]) -> Iterator[Table]:
-    for number, whole in enumerate(settings, 1):
-        if not (parts := whole.parts()):
+def branches(groups: list[RunGroup]) -> Iterator[Table]:
+    for number, whole in enumerate(groups, 1):
+        parts = whole.parts()
+        if not parts:
             continue
         conditions = [name for name in whole.scores[0].conditions if name]
         rows = [
@@ -107,22 +111,22 @@ def branches(settings: list[RunGroup]) -> Iterator[Table]:
         yield Table(f"branches_{number}", title, header, rows)
 
 
-def covariates(settings: list[RunGroup]) -> Iterator[Table]:
-    conditions = [*dict.fromkeys(c for s in settings for c in s.scores[0].conditions if c)]
-    parts = VIEW_MEANS if _crossing(settings) else {"": "all"}
-    if not conditions and not _crossing(settings):
+def covariates(groups: list[RunGroup]) -> Iterator[Table]:
+    conditions = [*dict.fromkeys(c for s in groups for c in s.scores[0].conditions if c)]
+    parts = VIEW_MEANS if _crossing(groups) else {"": "all"}
+    if not conditions and not _crossing(groups):
         return
     for unit in UNITS:
         rows = []
-        for setting in settings:
+        for group in groups:
             for part, views in parts.items():
-                groups = [f"/{name}" for name in conditions] or [""]
-                values = [setting.metric(f"rank1/{unit}{group}{part}") for group in groups]
+                suffixes = [f"/{name}" for name in conditions] or [""]
+                values = [group.metric(f"rank1/{unit}{suffix}{part}") for suffix in suffixes]
                 drops = [cell for other in values[1:] for cell in _drop(values[0], other)]
-                rows.append([setting.name, views, *map(percent, values), *drops])
+                rows.append([group.name, views, *map(percent, values), *drops])
         header = ["Setting", "Views", *(conditions or ["Rank-1"])]
         header += [f"{name} drop{kind}" for name in conditions[1:] for kind in ("", " %")]
-        title = f"Rank-1 per {unit} on {datasets(settings)}, by condition (%)"
+        title = f"Rank-1 per {unit} on {datasets(groups)}, by condition (%)"
         note = "Drops from the first condition, in points and relative to it."
         yield Table(f"covariates_{unit}", title, header, rows, note * (len(conditions) > 1))
 
@@ -134,34 +138,34 @@ def _drop(base: list[float], other: list[float]) -> list[str]:
     return [f"{100 * drop:.1f}", f"{100 * drop / np.mean(base):.1f}"]
 
 
-def view_matrices(settings: list[RunGroup], unit: str) -> Iterator[Table]:
-    for number, setting in enumerate(settings, 1):
-        scores = setting.scores[0]
+def view_matrices(groups: list[RunGroup], unit: str) -> Iterator[Table]:
+    for number, group in enumerate(groups, 1):
+        scores = group.scores[0]
         if len(scores.gallery_views) * len(scores.probe_views) == 1:
             continue
         for at, condition in enumerate(scores.conditions, 1):
-            matrix = setting.mean(lambda s, c=condition: s.details[unit].matrices.get(c))  # type: ignore[misc]
+            matrix = group.mean(lambda s, c=condition: s.details[unit].matrices.get(c))  # type: ignore[misc]
             rows = [
                 [view, *("" if np.isnan(cell) else percent([cell]) for cell in row)]
                 for view, row in zip(scores.gallery_views, matrix, strict=True)
             ]
-            where = ", ".join(filter(None, [setting.first.title, condition]))
-            title = f"{setting.name}: Rank-1 per {unit} on {where} (%)"
+            where = ", ".join(filter(None, [group.first.title, condition]))
+            title = f"{group.name}: Rank-1 per {unit} on {where} (%)"
             header = ["Gallery \\ probe", *scores.probe_views]
             yield Table(f"views_{unit}_{number}_{at}", title, header, rows, shaded=True)
 
 
-def by_subject(settings: list[RunGroup]) -> Table:
+def by_subject(groups: list[RunGroup]) -> Table:
     columns = []
-    for setting in settings:
-        names, tallies = setting.tallies("cycle")
+    for group in groups:
+        names, tallies = group.tallies("cycle")
         columns.append(dict(zip(names, np.divide(*tallies.sum(axis=0).T), strict=True)))
     rows = [
         [name, *(percent([column[name]] if name in column else []) for column in columns)]
         for name in natsorted(set().union(*columns))
     ]
-    title = f"Rank-1 per cycle of each test subject of {datasets(settings)} (%)"
-    return Table("subjects", title, ["Subject", *(setting.name for setting in settings)], rows)
+    title = f"Rank-1 per cycle of each test subject of {datasets(groups)} (%)"
+    return Table("subjects", title, ["Subject", *(group.name for group in groups)], rows)
 
 
 def failures(runs: Mapping[Path, RunRecord]) -> Iterator[Table]:
@@ -171,8 +175,6 @@ def failures(runs: Mapping[Path, RunRecord]) -> Iterator[Table]:
         yield Table("failures", "Runs without a result", ["Run", "Status", "Error"], rows, note)
 
 
-def provenance(settings: list[RunGroup]) -> Table:
-    facts = dict.fromkeys(
-        fact for s in settings for run in s.runs for fact in run.provenance.items()
-    )
+def provenance(groups: list[RunGroup]) -> Table:
+    facts = dict.fromkeys(fact for s in groups for run in s.runs for fact in run.provenance.items())
     return Table("provenance", "Data and software", ["What", "Value"], sorted(map(list, facts)))

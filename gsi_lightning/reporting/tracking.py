@@ -42,11 +42,22 @@ def tracked(
     private = wandb.Settings(
         silent=settings.mode == "offline",
         console="off",
+        host="unknown",
         disable_git=True,
         x_disable_meta=True,
         x_disable_machine_info=True,
         x_save_requirements=False,
     )
+    # Tables and pictures would otherwise be staged in the user's home folder, and stay there.
+    with _environment(WANDB_DATA_DIR=folder / "wandb", WANDB_CACHE_DIR=folder / "wandb" / "cache"):
+        yield from _run(settings, private, folder, group, config)
+
+
+def _run(
+    settings: Tracking, private: Any, folder: Path, group: str | None, config: Mapping[str, Any]
+) -> Iterator["Run"]:
+    import wandb
+
     try:
         run = wandb.init(
             **settings.model_dump(),
@@ -68,6 +79,20 @@ def tracked(
         exit_code = 0
     finally:
         run.finish(exit_code)
+
+
+@contextmanager
+def _environment(**folders: Path) -> Iterator[None]:
+    before = {name: os.environ.get(name) for name in folders}
+    os.environ.update({name: str(folder) for name, folder in folders.items()})
+    try:
+        yield
+    finally:
+        for name, value in before.items():
+            if value is None:
+                del os.environ[name]
+            else:
+                os.environ[name] = value
 
 
 def publish(run: "Run", record: RunRecord, sweep: Table | None) -> None:

@@ -13,17 +13,22 @@ from gsi_lightning.skeleton import topology
 from gsi_lightning.skeleton.topology import ANKLES, HIP_CENTER, HIPS, KNEES, SHOULDERS
 
 Heading = Literal["auto", "torso", "none"]
+Tilt = Literal["remove", "keep"]
 CycleJoints = Float[np.ndarray, "cycle frame 17 3"]
 TORSO_TOLERANCE = np.radians(20)
 
 
-def align(joints: CycleJoints, heading: Heading = "auto") -> CycleJoints:
+def align(joints: CycleJoints, heading: Heading, tilt: Tilt) -> CycleJoints:
     """Put the hip centre at the origin, and the walker upright and facing +x.
 
     Distances are preserved. The turn is at most 90 degrees and a reflection does the rest, so
-    the side that was nearer to the camera stays at -z.
+    the side that was nearer to the camera stays at -z. The paper undoes only the forward lean,
+    which `tilt="keep"` follows. A camera that looks up or down then tilts the walker sideways.
     """
     centred = joints - joints[:, :, HIP_CENTER : HIP_CENTER + 1]
+    if tilt == "remove":
+        centred = _transformed(centred, _levelling(centred))
+
     angle = walking_axis(centred, heading)
     cos, sin, zero = np.cos(angle), np.sin(angle), np.zeros_like(angle)
     bend = knee_bend(centred).sum(axis=1)
@@ -36,7 +41,26 @@ def align(joints: CycleJoints, heading: Heading = "auto") -> CycleJoints:
     lean = np.arctan2((trunk * forward).sum(axis=-1), trunk[:, 1])[:, None]
     cos, sin = np.cos(lean), np.sin(lean)
     basis = np.stack([cos * forward - sin * up, sin * forward + cos * up, depth], axis=-1)
-    points = centred.reshape(len(joints), joints.shape[1] * joints.shape[2], 3)
+    return _transformed(centred, basis)
+
+
+def _levelling(joints: CycleJoints) -> Float[np.ndarray, "cycle 3 3"]:
+    """Axes, as columns, whose y runs from the ankles to the shoulders.
+
+    Over a whole cycle a walker must balance, so that line is close to the true vertical.
+    """
+    ankles = joints[:, :, ANKLES].mean(axis=2)
+    up = _unit((joints[:, :, topology.SHOULDER_CENTER] - ankles).mean(axis=1))
+    depth = _unit(np.cross([1, 0, 0], up))
+    return np.stack([np.cross(up, depth), up, depth], axis=-1)
+
+
+def _unit(vectors: Float[np.ndarray, "cycle 3"]) -> Float[np.ndarray, "cycle 3"]:
+    return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True).clip(min=1e-12)
+
+
+def _transformed(joints: CycleJoints, basis: Float[np.ndarray, "cycle 3 3"]) -> CycleJoints:
+    points = joints.reshape(len(joints), joints.shape[1] * joints.shape[2], 3)
     return (points @ basis.astype(joints.dtype)).reshape(joints.shape)
 
 
@@ -44,12 +68,14 @@ def walking_axis(joints: CycleJoints, heading: Heading) -> Float[np.ndarray, " c
     """The angle from x towards z of the line along which the person walks, within 90 degrees."""
     if heading == "none":
         return np.zeros(len(joints))
-    torso = np.angle(-(_apart(joints, HIPS) ** 2 + _apart(joints, SHOULDERS) ** 2).sum(axis=1))
+    across = _apart(joints, HIPS) ** 2 + _apart(joints, SHOULDERS) ** 2
+    torso = np.angle(-across.sum(axis=1))  # The minus turns a doubled angle by a right angle.
     if heading == "torso":
         return torso / 2
     # Only the legs' swing counts: pose estimators add a large, constant offset in depth.
     apart = np.stack([_apart(joints, ANKLES), _apart(joints, KNEES)])
-    legs = np.angle(((apart - apart.mean(axis=2, keepdims=True)) ** 2).sum(axis=(0, 2)))
+    swing = apart - apart.mean(axis=2, keepdims=True)
+    legs = np.angle((swing**2).sum(axis=(0, 2)))
     # Kinect can turn the torso by 60 degrees in side views, so it counts only where it agrees.
     offset = np.angle(np.exp(1j * (torso - legs)))
     trust = 0.35 * np.exp(-((offset / 2 / TORSO_TOLERANCE) ** 4))

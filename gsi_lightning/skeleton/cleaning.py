@@ -9,6 +9,7 @@ from jaxtyping import Bool, Float
 from gsi_lightning.skeleton.topology import ANKLES, ELBOWS, HEAD, PARENTS, WRISTS
 
 MAX_GAP = 0.25  # seconds between two known positions
+PLACEHOLDERS = (-1, -99, -999, -1000, -9999, 9999, -99999, 99999)
 
 
 @dataclass(frozen=True)
@@ -21,10 +22,13 @@ class Segment:
 
 
 def mark_missing(points: Float[np.ndarray, "frame joint axis"]) -> np.ndarray:
-    """A copy with NaN for each point that is all zero or not finite."""
+    """A copy with NaN for each point that is all zero, a placeholder or not finite."""
     size = np.abs(points) @ np.ones(points.shape[-1], points.dtype)
+    # Some tools mark only x and y, and leave the depth at 0.
+    is_placeholder = points[..., 0] == points[..., 1]
+    is_placeholder[is_placeholder] = np.isin(points[is_placeholder, 0], PLACEHOLDERS)
     marked = points.copy()
-    marked[(size == 0) | ~np.isfinite(size)] = np.nan
+    marked[(size == 0) | is_placeholder | ~np.isfinite(size)] = np.nan
     return marked
 
 
@@ -72,7 +76,8 @@ def _without_strays(joints: Float[np.ndarray, "frame 17 axis"]) -> np.ndarray:
 
 def _bridge(time: Float[np.ndarray, " frame"], joints: Float[np.ndarray, "frame 17 axis"]) -> None:
     """Interpolate, in place, each missing joint whose known neighbours are close in time."""
-    if not (missing := np.isnan(joints[..., 0])).any():
+    missing = np.isnan(joints[..., 0])
+    if not missing.any():
         return
     index = np.arange(len(time))[:, None]
     before = np.maximum.accumulate(np.where(missing, -1, index))[missing]

@@ -27,7 +27,7 @@ def skeleton_strides(segment: Segment) -> Strides:
     if joints.shape[-1] == 3:
         distance = np.linalg.norm(apart, axis=-1) / np.median(body_size(joints[::4]))
         strides = find_strides(time, [StepSignal(distance, 0.06)])
-        return Strides(strides.spans[~_turning(segment, strides.spans)], strides.stepping)
+        return Strides(strides.spans[~_turning(segment, strides.spans)], strides.steps)
     half_second = 0.5 * len(time) / max(time[-1] - time[0], 0.5)
     across, up = apart.T / smooth(body_size(joints), half_second)
     # From the front the ankles barely part sideways, but the nearer one is lower in the image.

@@ -5,7 +5,7 @@ from jaxtyping import Float
 
 from gsi_lightning.errors import InputError
 from gsi_lightning.skeleton import topology as body
-from gsi_lightning.skeleton.cycles import NOMINAL_SIZE, body_size
+from gsi_lightning.skeleton.cycles import body_size
 
 METRES_PER = {"m": 1.0, "cm": 0.01, "mm": 0.001}
 SIZE_RANGE = (0.5, 2.2)  # metres from ankle to shoulder, from a small child up
@@ -31,12 +31,39 @@ def check_body(joints: Float[np.ndarray, "frame 17 axis"], up: str, unit: str) -
     found = ("-" if direction[axis] < 0 else "") + "xyz"[axis]
     if found != up:
         raise InputError(f"the head points along {found}, not {up}; set data.up={found}")
-    if joints.shape[-1] == 3 and not SIZE_RANGE[0] < size * METRES_PER[unit] < SIZE_RANGE[1]:
-        likely = min(METRES_PER, key=lambda u: abs(np.log(size * METRES_PER[u] / NOMINAL_SIZE)))
-        remedy = "for pixels, set data.dimensions=2"
-        if likely != unit:
-            remedy = f"set data.unit={likely} ({remedy})"
+    if joints.shape[-1] == 3 and not _is_human_size(size, unit):
+        remedy = "if the third value is no depth, set data.dimensions=2"
+        for other in METRES_PER:
+            if _is_human_size(size, other):
+                remedy = f"set data.unit={other} or, {remedy}"
         raise InputError(f"the body measures {size:.3g} {unit} from ankle to shoulder; {remedy}")
+
+
+def has_depth(joints: Float[np.ndarray, "frame 17 3"]) -> bool:
+    """Whether the third value belongs to a solid body, and is not a confidence.
+
+    A true depth keeps the hips and shoulders apart from every side, and keeps bones steady.
+    """
+    joints = joints[~np.isnan(joints[:, body.AXIS + body.LEFT[3:] + body.RIGHT[3:]]).any((1, 2))]
+    if not len(joints):
+        return True
+    flat = joints[..., :2]
+    if not np.ptp(joints[..., 2][~np.isnan(joints[..., 2])]):
+        return False
+    width = np.linalg.norm(np.subtract(*joints[:, body.SHOULDERS].swapaxes(0, 1)), axis=-1)
+    is_wide = np.median(np.nan_to_num(width) / body_size(flat)) > 0.1
+    return bool(is_wide and _leg_jitter(joints) < 1.25 * _leg_jitter(flat) + 0.005)
+
+
+def _leg_jitter(joints: Float[np.ndarray, "frame 17 axis"]) -> float:
+    """How much the bones of the legs change in length, as a share of the body's size."""
+    bones = joints[:, body.HIPS + body.KNEES] - joints[:, body.KNEES + body.ANKLES]
+    lengths = np.linalg.norm(bones, axis=-1) / body_size(joints[..., :2])[:, None]
+    return float(lengths.std(axis=0).mean())
+
+
+def _is_human_size(size: float, unit: str) -> bool:
+    return SIZE_RANGE[0] < size * METRES_PER[unit] < SIZE_RANGE[1]
 
 
 def _in_order(joints: np.ndarray, spine: np.ndarray, size: float) -> bool:

@@ -25,8 +25,8 @@ class StepSignal:
 class Strides:
     spans: Float[np.ndarray, "stride 2"]
     """Start and end in seconds, for a stride from each peak and each trough."""
-    stepping: bool
-    """Whether there is at least one step, even without a whole stride."""
+    steps: Float[np.ndarray, "step 2"]
+    """Likewise for single steps, which a walk can show even without a whole stride."""
 
 
 def find_strides(time: Float[np.ndarray, " frame"], signals: Sequence[StepSignal]) -> Strides:
@@ -76,7 +76,9 @@ def _explained(strides: Strides) -> float:
     """Seconds covered. A wrong signal gives halves or doubles of strides, which count little."""
     spans, disjoint = tile(strides.spans)
     seconds = np.diff(spans[disjoint])
-    return float((seconds * np.exp(-((np.log2(seconds / USUAL_STRIDE) / 0.7) ** 2))).sum())
+    octaves_off = np.log2(seconds / USUAL_STRIDE)
+    likelihood = np.exp(-((octaves_off / 0.7) ** 2))
+    return float((seconds * likelihood).sum())
 
 
 def _strides(time: np.ndarray, signal: StepSignal) -> Strides:
@@ -90,7 +92,8 @@ def _strides(time: np.ndarray, signal: StepSignal) -> Strides:
     first, second = steps[:-2], steps[2:]
     even = np.maximum(first, second) < MAX_STEP_RATIO * np.minimum(first, second)
     spans = np.stack([turns[:-4], turns[4:]], axis=1)
-    return Strides(spans[sound[:-2] & sound[2:] & even], bool(sound.any()))
+    step_spans = np.stack([turns[:-2], turns[2:]], axis=1)
+    return Strides(spans[sound[:-2] & sound[2:] & even], step_spans[sound])
 
 
 def turning_points(values: np.ndarray, swing: float) -> list[int]:

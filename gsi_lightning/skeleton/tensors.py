@@ -11,9 +11,14 @@ from gsi_lightning.skeleton.topology import HIP_CENTER, PARENTS
 Joints = Float[Tensor, "*batch 17 axis"]
 
 
+def to_device(values: Tensor, device: torch.device) -> Tensor:
+    """Copy without waiting on CUDA alone. Apple's MPS would read memory that is already freed."""
+    return values.to(device, non_blocking=device.type == "cuda")
+
+
 def select(joints: Joints, which: Sequence[int]) -> Float[Tensor, "*batch which axis"]:
-    """Indexing with a list would make the host wait for a GPU."""
-    index = torch.tensor(which).to(joints.device, non_blocking=True)
+    """Some of the joints. Indexing with a list would make the host wait for a GPU."""
+    index = to_device(torch.tensor(which), joints.device)
     return joints.index_select(-2, index)
 
 
@@ -30,7 +35,7 @@ def directions_and_lengths(joints: Joints) -> tuple[Joints, Float[Tensor, "*batc
 
 def from_bones(bones: Joints) -> Joints:
     """The joints that `bones` lead to, with the root at the origin."""
-    return _ANCESTRY.to(bones.device, non_blocking=True) @ bones
+    return to_device(_ANCESTRY, bones.device) @ bones
 
 
 def _ancestry() -> Float[Tensor, "17 17"]:

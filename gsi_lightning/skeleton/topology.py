@@ -87,9 +87,20 @@ _SIDED = re.compile(r"(left|right|l|r)?(ear|shoulder|elbow|wrist|hip|knee|ankle)
 def standard_name(name: str) -> str:
     """Our spelling of a joint's name: `ShoulderLeft` and `L shoulder` are `left_shoulder`."""
     bare = re.sub(r"[\W_]", "", name.lower()).replace("centre", "center")
-    if (match := _SIDED.fullmatch(bare)) and (side := match[1] or match[3]):
-        return f"{'left' if side[0] == 'l' else 'right'}_{match[2]}"
+    match = _SIDED.fullmatch(bare)
+    if match and (match[1] or match[3]):
+        side = "left" if (match[1] or match[3]).startswith("l") else "right"
+        return f"{side}_{match[2]}"
     return _ALIASES.get(bare, bare)
+
+
+def lacking_joints(layout: Sequence[str]) -> list[str]:
+    """Those of the 17 that a layout neither has nor can give as a midpoint."""
+    known = set(layout)
+    for name, first, second in MIDPOINTS:
+        if first in known and second in known:
+            known.add(name)
+    return [name for name in JOINTS if name not in known]
 
 
 def to_gsi17(
@@ -107,9 +118,11 @@ def to_gsi17(
             if name == "head":  # Some estimators omit the far ear in side views.
                 a, b = np.where(np.isnan(a), b, a), np.where(np.isnan(b), a, b)
             known[name] = (a + b) / 2, a_hidden & b_hidden
-    if absent := [name for name in JOINTS if name not in known]:
+    absent = lacking_joints(layout)
+    if absent:
         raise InputError(
-            f"the skeleton has no {', '.join(absent)}; name its joints with data.joints"
+            f"the skeleton has no {', '.join(absent)}; if they are there under other names, list "
+            "all of the file's joints in order with data.joints"
         )
     positions, flags = zip(*(known[name] for name in JOINTS), strict=True)
     return np.stack(positions, axis=1), np.stack(flags, axis=1)

@@ -2,6 +2,7 @@
 
 import hashlib
 from abc import abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar, Literal
@@ -10,9 +11,18 @@ import numpy as np
 from jaxtyping import Bool, Float, UInt8
 
 from gsi_lightning.errors import InputError
+from gsi_lightning.registry import Registered, code_digest
 from gsi_lightning.settings import Settings
 
 Modality = Literal["skeleton", "silhouette"]
+TimeBasis = Literal["stated", "clock", "guess"]
+"""Whether times rest on the user's word, on the file's own clock, or on a guessed rate."""
+REVISION = 2  # Raise it whenever a file would be read differently, so that caches are remade.
+OUR_READERS = (
+    "gsi_lightning.sources.formats.",
+    "gsi_lightning.sources.synthetic.",
+    "gsi_lightning.sources.video.",
+)
 MAX_FRAMES = 500_000  # over an hour at 120 fps
 MAX_PIXELS = 8192 * 4352
 MAX_BYTES = 2 * 2**30  # of one table, array or archive, unpacked
@@ -36,6 +46,9 @@ class Recording:
     """Which of a file's walks this is, if it holds several."""
     problem: str = ""
     """What is wrong with this walk, which may still hold frames."""
+    time_basis: TimeBasis = "stated"
+    person: str = ""
+    """The id that a file of several people gives this one."""
 
     @property
     def modalities(self) -> frozenset[Modality]:
@@ -52,8 +65,19 @@ class Recording:
         return {name: value for name, value in vars(self).items() if isinstance(value, np.ndarray)}
 
 
-class Reader(Settings):
-    """Reads the walks in one file. Its settings are part of the cache's key."""
+class Reader(Settings, Registered):
+    """Reads the walks in one file. Subclass it for a file format of your own.
+
+    What it returns is cached until the file, the reader's settings or its code changes. It raises
+    `InputError` for a file that it cannot use.
+
+    Example:
+        >>> class JsonReader(Reader):
+        ...     def read(self, path):
+        ...         joints = np.array(json.loads(path.read_text()))
+        ...         conventions = Conventions(joints="kinect25", fps=30)
+        ...         return [conventions.recording(joints, conventions.layout())]
+    """
 
     slow: ClassVar[bool] = False
     """Whether a single file is worth a process of its own."""
@@ -62,12 +86,27 @@ class Reader(Settings):
     @abstractmethod
     def read(self, path: Path) -> list[Recording]: ...
 
+    @classmethod
+    def is_ours(cls) -> bool:
+        return cls.__module__.startswith(OUR_READERS)
+
     def key(self) -> str:
         """All that the result depends on, apart from the file."""
-        return type(self).__name__ + self.model_dump_json()
+        own_code = "" if self.is_ours() else code_digest(type(self))
+        return f"{type(self).__name__} {REVISION} {own_code} {self.model_dump_json()}"
 
     def fetch(self) -> None:
         """Get what `read` needs, once, before any worker starts."""
+
+
+def check_one_person(recordings: Sequence[Recording]) -> None:
+    """Refuse a file whose walks are to get one name, if it says that they are several people's."""
+    people = list(dict.fromkeys(recording.person for recording in recordings))
+    if len(people) > 1:
+        raise InputError(
+            f"it holds {len(people)} people ({', '.join(people[:6])}); choose one with "
+            f"data.person={people[0]}, or save each in a file of their own"
+        )
 
 
 def check_limit(amount: float, limit: int, what: str) -> None:

@@ -10,18 +10,23 @@ from typing import ClassVar, NamedTuple
 from natsort import natsorted
 
 from gsi_lightning.errors import InputError
+from gsi_lightning.registry import Registered
 from gsi_lightning.settings import Settings
 from gsi_lightning.sources.formats.arrays import ARRAY_SUFFIXES, ArrayReader
 from gsi_lightning.sources.formats.conventions import Conventions
+from gsi_lightning.sources.formats.gridds import GRIDDS_NAME, GriddsReader
 from gsi_lightning.sources.formats.images import IMAGE_SUFFIXES, EnergyReader, FramesReader
 from gsi_lightning.sources.formats.skeleton_tables import TABLE_SUFFIXES, TableReader
+from gsi_lightning.sources.formats.timing import Timing
 from gsi_lightning.sources.recording import Modality, Reader
-from gsi_lightning.sources.video.reader import VIDEO_SUFFIXES, VideoReader
+from gsi_lightning.sources.video.reader import DEFAULT_POSE_MODEL, VIDEO_SUFFIXES, VideoReader
 
 WALK_SUFFIXES = VIDEO_SUFFIXES | ARRAY_SUFFIXES | TABLE_SUFFIXES
 
 
 class Label(NamedTuple):
+    """Whose walk this is, and which. `split` is `train`, `gallery`, `probe`, `test` or empty."""
+
     subject: str
     walk: str
     view: str = ""
@@ -33,6 +38,8 @@ class Label(NamedTuple):
 
 
 class Clip(NamedTuple):
+    """One file of a dataset, or one folder of silhouettes, and what reads it."""
+
     path: Path
     reader: Reader
     label: Label | None
@@ -47,13 +54,32 @@ class Request:
 
     needs: frozenset[Modality]
     cache_dir: Path
-    pose_model: str = "full"
+    pose_model: str = DEFAULT_POSE_MODEL
 
-    def video_reader(self, passes: tuple[tuple[int, int], ...] | None = None) -> VideoReader:
-        return VideoReader(pose_model=self.pose_model, cache_dir=self.cache_dir, passes=passes)
+    def video_reader(
+        self, timing: Timing, passes: tuple[tuple[int, int], ...] | None = None
+    ) -> VideoReader:
+        return VideoReader(
+            pose_model=self.pose_model, cache_dir=self.cache_dir, timing=timing, passes=passes
+        )
 
 
-class Source(Settings):
+class Source(Settings, Registered):
+    """Says which files a dataset has, and whose walks they hold. Subclass it for your own.
+
+    Its settings are pydantic fields, which users set as `data.KEY`.
+
+    Example:
+        >>> class Lab(Source):
+        ...     def clips(self, request):
+        ...         clips = []
+        ...         for path in sorted(self.folder().glob("*_*.csv")):
+        ...             reader = self.reader_for(path, self.conventions(), request)
+        ...             clips.append(Clip(path, reader, Label(*path.stem.split("_"))))
+        ...         return clips
+        >>> data = gsi.dataset(Lab, root="lab")
+    """
+
     root: Path | None = None
 
     synthetic: ClassVar[bool] = False
@@ -62,6 +88,7 @@ class Source(Settings):
     def clips(self, request: Request) -> list[Clip]: ...
 
     def label(self, clip: Clip, part: str) -> Label:
+        """The label of one of the walks in a clip."""
         assert clip.label is not None
         return clip.label._replace(walk=f"{clip.label.walk}#{part}") if part else clip.label
 
@@ -70,6 +97,7 @@ class Source(Settings):
         return Conventions()
 
     def folder(self) -> Path:
+        """The dataset's root, which must exist."""
         if self.root is None:
             raise InputError("data.root is not set; give the dataset's folder as data.root=PATH")
         if not self.root.expanduser().is_dir():
@@ -78,18 +106,25 @@ class Source(Settings):
 
     def reader_for(self, path: Path, conventions: Conventions, request: Request) -> Reader:
         """The reader for a file, or for a folder of silhouettes."""
-        suffix = path.suffix.lower()
-        if path.is_dir():
-            return FramesReader(fps=conventions.rate)
-        if suffix in VIDEO_SUFFIXES:
-            return request.video_reader()
-        if suffix in ARRAY_SUFFIXES:
-            return ArrayReader(conventions=conventions)
-        if suffix in TABLE_SUFFIXES:
-            return TableReader(conventions=conventions)
-        if suffix in IMAGE_SUFFIXES:
-            return EnergyReader()
-        raise InputError(f"{path} is not a kind of walk; use {', '.join(sorted(WALK_SUFFIXES))}")
+        return default_reader(path, conventions, request)
+
+
+def default_reader(path: Path, conventions: Conventions, request: Request) -> Reader:
+    """Our reader for a file, by its name, or for a folder of silhouettes."""
+    suffix = path.suffix.lower()
+    if path.is_dir():
+        return FramesReader(timing=conventions.timing())
+    if GRIDDS_NAME.fullmatch(path.name):
+        return GriddsReader(timing=conventions.timing())
+    if suffix in VIDEO_SUFFIXES:
+        return request.video_reader(conventions.timing())
+    if suffix in ARRAY_SUFFIXES:
+        return ArrayReader(conventions=conventions)
+    if suffix in TABLE_SUFFIXES:
+        return TableReader(conventions=conventions)
+    if suffix in IMAGE_SUFFIXES:
+        return EnergyReader()
+    raise InputError(f"{path} is not a kind of walk; use {', '.join(sorted(WALK_SUFFIXES))}")
 
 
 def walk_tree(root: Path) -> Iterator[tuple[Path, list[str]]]:

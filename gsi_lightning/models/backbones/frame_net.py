@@ -21,7 +21,6 @@ class FrameNet(Backbone):
     ) -> None:
         super().__init__()
         channels, _, joints = shape
-        self.features = features
         self.frame = nn.Sequential(
             nn.BatchNorm1d(channels * joints, affine=False),
             nn.Hardtanh(-OUTLIER, OUTLIER),
@@ -38,9 +37,12 @@ class FrameNet(Backbone):
     def forward(self, templates: Templates) -> Features:
         frames = templates.permute(0, 2, 3, 1).flatten(2)
         if self.training:
-            frames = frames[:, int(torch.randint(TRAINING_STRIDE, ())) :: TRAINING_STRIDE]
+            first = int(torch.randint(TRAINING_STRIDE, ()))
+            frames = frames[:, first::TRAINING_STRIDE]
         hidden = self.frame(frames.flatten(0, 1))
-        hidden = self.output(hidden + self.residual(hidden)).unflatten(0, frames.shape[:2])
+        hidden = self.output(hidden + self.residual(hidden))
+        hidden = hidden.unflatten(0, frames.shape[:2])  # (batch, frame, feature)
         # Each head learns which frames to trust, such as those that a limb does not hide.
         weights = self.attention(hidden).softmax(dim=1)[..., None]
-        return (hidden.unflatten(2, (HEADS, -1)) * weights).sum(dim=1).flatten(1)
+        by_head = hidden.unflatten(2, (HEADS, -1))
+        return (by_head * weights).sum(dim=1).flatten(1)

@@ -14,10 +14,9 @@ class GeiNet(Backbone):
     def __init__(self, shape: Shape, features: PositiveInt = 1024) -> None:
         super().__init__()
         channels, *sides = shape
-        height, width = (((side - 6) // 2 - 7) // 2 + 1 for side in sides)
+        height, width = map(_side_after_convolutions, sides)
         if min(height, width) < 1:
             raise InputError(f"GEINet needs 20 x 20 pixels or more, not {sides}; change canvas")
-        self.features = features
         # Pooling first leaves BatchNorm and ReLU a quarter of the work, and they replace the bias.
         self.convolutions = nn.Sequential(
             nn.Conv2d(channels, 18, 7, bias=False),
@@ -38,3 +37,8 @@ class GeiNet(Backbone):
     def forward(self, templates: Templates) -> Features:
         maps = self.convolutions(templates.to(memory_format=torch.channels_last))
         return self.embedding(maps.permute(0, 2, 3, 1).flatten(1))
+
+
+def _side_after_convolutions(pixels: int) -> int:
+    after_first_pooling = (pixels - 6) // 2
+    return (after_first_pooling - 4 - 3) // 2 + 1

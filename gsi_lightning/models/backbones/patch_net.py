@@ -22,9 +22,9 @@ class PatchNet(Backbone):
     ) -> None:
         super().__init__()
         channels, rows, columns = shape
-        if not (patches := (rows // patch) * (columns // patch)):
+        patches = (rows // patch) * (columns // patch)
+        if not patches:
             raise InputError(f"backbone.patch={patch} is larger than the template; lower it")
-        self.features = features
         self.patches = nn.Sequential(
             nn.Conv2d(channels, width, patch, patch, bias=False),
             nn.BatchNorm2d(width),

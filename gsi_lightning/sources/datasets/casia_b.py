@@ -9,7 +9,6 @@ from typing import Literal
 from gsi_lightning.errors import InputError
 from gsi_lightning.sources.formats.arrays import ArrayReader, holds_silhouettes, load_arrays
 from gsi_lightning.sources.formats.casia_bundles import (
-    FPS,
     FRAME_NAME,
     POSES,
     WALK_NAME,
@@ -18,6 +17,7 @@ from gsi_lightning.sources.formats.casia_bundles import (
 )
 from gsi_lightning.sources.formats.conventions import Conventions
 from gsi_lightning.sources.formats.images import EnergyReader, FramesReader, is_image
+from gsi_lightning.sources.formats.timing import REAL_TIME
 from gsi_lightning.sources.recording import Modality, Reader
 from gsi_lightning.sources.source import Clip, Label, Request, Source, walk_tree
 from gsi_lightning.sources.video.reader import VIDEO_SUFFIXES, WHOLE_CLIP
@@ -56,7 +56,7 @@ class CasiaB(Source):
             raise InputError(
                 f"{root} holds {held or 'no CASIA-B files'}, but this representation needs "
                 f"{' and '.join(sorted(f'{need}s' for need in request.needs))}: "
-                f"{' or '.join(able)}" + (f" (data.form={self.form})" if self.form else "")
+                f"{' or '.join(able)}" + ("; leave out data.form" if self.form else "")
             )
         log.info("Reading CASIA-B from its %s", chosen)
         clips = _clips(found[chosen], _reader(chosen, request))
@@ -84,10 +84,10 @@ def _clips(items: list[tuple[Path, str]], reader: Reader) -> list[Clip]:
 
 def _reader(form: CasiaForm, request: Request) -> Reader:
     readers: dict[CasiaForm, Reader] = {
-        "silhouettes": FramesReader(fps=FPS),
+        "silhouettes": FramesReader(timing=POSES.timing()),
         "archives": ArchiveReader(),
         "geis": EnergyReader(),
-        "videos": request.video_reader(WHOLE_CLIP),
+        "videos": request.video_reader(REAL_TIME, WHOLE_CLIP),
         "gaitgraph": GaitGraphReader(),
     }
     return readers.get(form, ArrayReader(conventions=POSES))
@@ -98,14 +98,17 @@ def _survey(root: Path) -> Found:
     found: Found = defaultdict(list)
     pickles: dict[Path, list[tuple[Path, str]]] = defaultdict(list)
     for folder, names in walk_tree(root):
-        if frame := next(filter(None, map(FRAME_NAME.fullmatch, filter(is_image, names))), None):
+        matches = (FRAME_NAME.fullmatch(name) for name in names if is_image(name))
+        frame = next(filter(None, matches), None)
+        if frame:
             found["silhouettes"].append((folder, frame[1]))
             continue
+        name = "-".join(folder.parts[-3:])  # of the walk, in the layout of the pickles
         for path in map(folder.joinpath, sorted(names)):
             suffix = path.suffix.lower()
             if WALK.fullmatch(path.stem) and (suffix in VIDEO_SUFFIXES or is_image(path.name)):
                 found["videos" if suffix in VIDEO_SUFFIXES else "geis"].append((path, path.stem))
-            elif suffix == ".pkl" and WALK.fullmatch(name := "-".join(folder.parts[-3:])):
+            elif suffix == ".pkl" and WALK.fullmatch(name):
                 pickles[folder.parent.parent.parent].append((path, name))
             elif ARCHIVE.fullmatch(path.name):
                 found["archives"].append((path, ""))

@@ -11,6 +11,7 @@ import pooch
 from filelock import FileLock
 
 from gsi_lightning.errors import InputError
+from gsi_lightning.sources.formats.conventions import Conventions
 from gsi_lightning.sources.formats.skeleton_tables import TableReader
 from gsi_lightning.sources.recording import MAX_BYTES, check_limit
 from gsi_lightning.sources.source import Clip, Label, Request, Source, files_under
@@ -28,15 +29,18 @@ class Kgbd(Source):
         if "silhouette" in request.needs:
             raise InputError("KGBD has skeletons only; use representation=gsi_joints or gsi_lines")
         root = self.folder() if self.root else self._download(request.cache_dir / "downloads")
-        reader = TableReader()
-        clips = [
-            Clip(path, reader, Label(match[1], match[2]))
-            for path in files_under(root)
-            if (match := WALK.search(path.as_posix()))
-        ]
+        reader = TableReader(conventions=self.conventions())
+        clips = []
+        for path in files_under(root):
+            match = WALK.search(path.as_posix())
+            if match:
+                clips.append(Clip(path, reader, Label(match[1], match[2])))
         if not clips:
             raise InputError(f"{root} holds no KGBD walks, such as Data/Person001/1.txt")
         return clips
+
+    def conventions(self) -> Conventions:
+        return Conventions(fps=30)
 
     def _download(self, downloads: Path) -> Path:
         root = downloads / f"kgbd-{COMMIT[:7]}"
@@ -63,7 +67,8 @@ def _unpack(archive: Path, folder: Path) -> None:
     with zipfile.ZipFile(archive) as source:
         check_limit(sum(member.file_size for member in source.infolist()), MAX_BYTES, "bytes")
         for name in source.namelist():
-            if match := WALK.search(name):
+            match = WALK.search(name)
+            if match:
                 path = folder / "Data" / f"Person{match[1]}" / f"{match[2]}.txt"
                 path.parent.mkdir(parents=True, exist_ok=True)
                 with source.open(name) as member, path.open("wb") as file:

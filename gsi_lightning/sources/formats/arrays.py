@@ -15,7 +15,8 @@ from gsi_lightning.sources.recording import MAX_BYTES, MAX_FRAMES, Reader, Recor
 
 ARRAY_SUFFIXES = {".npy", ".npz", ".pkl"}
 WALK_KEYS = ("joints", "keypoints", "landmarks", "poses", "skeleton", "silhouettes", "masks")
-TIME_KEYS = ("time", "times", "timestamps", "t")
+TIME_KEYS = ("time", "times", "timestamp", "timestamps", "t", "seconds", "elapsed_time")
+RATE_KEYS = ("fps", "frame_rate", "framerate", "rate")
 
 
 class ArrayReader(Reader):
@@ -28,14 +29,15 @@ class ArrayReader(Reader):
         walk = _frames_in(arrays)
         check_limit(len(walk), MAX_FRAMES, "frames")
         conventions, stamps = self.conventions, _first(arrays, TIME_KEYS, walk.shape[:1])
-        if (fps := _first(arrays, ("fps",), ())) is not None and 5 <= fps <= 2000:
-            conventions = conventions.model_copy(update={"fps": float(fps)})
         if walk.ndim == 2:
             leading, walk = split_columns(walk, len(conventions.layout()))
             stamps = leading if stamps is None else stamps
-        time = None if stamps is None else conventions.seconds(stamps.astype(float))
+        if stamps is not None:
+            time = conventions.from_clock(stamps.astype(float))
+        if stamps is None or time.basis == "guess":
+            numbers = np.arange(len(walk)) if stamps is None else stamps
+            time = conventions.from_numbers(numbers.astype(float), _own_rate(arrays))
         if holds_silhouettes(walk):
-            time = np.arange(len(walk)) / conventions.rate if time is None else time
             return silhouette_recording(time, walk)
         if walk.ndim != 3 or not 2 <= walk.shape[2] <= 5:
             raise InputError(f"its shape is {walk.shape}; save it as (frames, joints, 2 to 4)")
@@ -78,6 +80,14 @@ def _frames_in(arrays: dict[str, np.ndarray]) -> np.ndarray:
     if not walk.size:
         raise InputError("it holds no frames")
     return walk
+
+
+def _own_rate(arrays: dict[str, np.ndarray]) -> float | None:
+    for shape in ((), (1,)):
+        rate = _first(arrays, RATE_KEYS, shape)
+        if rate is not None and 5 <= rate.item() <= 2000:
+            return float(rate.item())
+    return None
 
 
 def _first(

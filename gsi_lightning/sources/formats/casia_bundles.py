@@ -46,7 +46,8 @@ class ArchiveReader(Reader):
                     name = PurePosixPath(member.name)
                     match = FRAME_NAME.fullmatch(name.name)
                     wanted = member.isfile() and is_image(name.name)
-                    if match and wanted and (file := archive.extractfile(member)):
+                    file = archive.extractfile(member) if match and wanted else None
+                    if match and file:
                         # Pillow asks for a file number, which a member does not have.
                         image = io.BytesIO(file.read(min(member.size, 4 * MAX_PIXELS)))
                         walks[match[1].lower()][name.stem] = read_frame(image)
@@ -55,7 +56,7 @@ class ArchiveReader(Reader):
         if not walks:
             raise InputError("it holds no silhouettes, such as 001-nm-01-090-050.png")
         return [
-            numbered_frames(sorted(frames), [frames[name] for name in sorted(frames)], FPS, walk)
+            numbered_frames(sorted(frames), [frames[name] for name in sorted(frames)], POSES, walk)
             for walk, frames in sorted(walks.items())
         ]
 
@@ -92,7 +93,7 @@ def _walk(frames: pl.DataFrame) -> Recording:
     part = frames["walk"][0]
     values = frames.drop("walk", "frame").to_numpy().reshape(-1, 17, 3)
     try:
-        time = POSES.seconds(frames["frame"].to_numpy(), counted=True)
+        time = POSES.from_numbers(frames["frame"].to_numpy())
         return replace(POSES.recording(values, POSES.layout(), time), part=part)
     except InputError as error:
         return Recording(np.zeros(0), part=part, problem=str(error))

@@ -5,18 +5,18 @@ from typing import Literal
 
 import numpy as np
 from jaxtyping import Float
-from pydantic import Field, field_validator
+from pydantic import Field, PositiveInt, field_validator
 
 from gsi_lightning.errors import InputError
-from gsi_lightning.settings import Settings
 from gsi_lightning.skeleton import topology
 from gsi_lightning.skeleton.cleaning import mark_missing
-from gsi_lightning.skeleton.plausibility import METRES_PER, check_body
+from gsi_lightning.skeleton.plausibility import METRES_PER, check_body, has_depth
+from gsi_lightning.sources.formats.timing import Timeline, Timing
 from gsi_lightning.sources.recording import MAX_FRAMES, Recording, check_limit
 
-Up = Literal["x", "-x", "y", "-y", "z", "-z"]
-# Rotations, never reflections: which of the file's axes, and with what sign, become x, y and z.
-ROTATIONS = {
+Axis = Literal["x", "-x", "y", "-y", "z", "-z"]
+# For each axis that may point up: which of the file's axes, with what sign, become x, y and z.
+ROTATIONS: dict[str, tuple[list[int], tuple[int, ...]]] = {
     "y": ([0, 1, 2], (1, 1, 1)),
     "-y": ([0, 1, 2], (-1, -1, 1)),
     "z": ([0, 2, 1], (-1, 1, 1)),
@@ -27,16 +27,23 @@ ROTATIONS = {
 MIN_CONFIDENCE = 0.5
 MAX_COORDINATE = 1e7  # in any unit; a larger value is a placeholder for "missing"
 MAX_SECONDS = 6 * 3600
+MIN_CAMERA_DISTANCE = 1  # metres; no camera sees a whole walker from nearer
+CHECKED_FRAMES = 24
 
 
-class Conventions(Settings):
-    fps: float | None = Field(None, ge=5, le=2000)
-    """For files without times; 30 if not set."""
-    unit: Literal["m", "cm", "mm"] = "m"
-    up: Up | None = None
+class Conventions(Timing):
+    unit: Literal["m", "cm", "mm"] | None = None
+    """Metres if not set."""
+    up: Axis | None = None
     """By default `y` in 3D, and `-y` in 2D, as in an image."""
+    away: Axis | None = None
+    """The axis that points away from the camera. By default the camera is at the origin."""
     joints: str | tuple[str, ...] | None = None
-    dimensions: Literal[2, 3] | None = None
+    dimensions: int | None = Field(None, ge=2, le=3)
+    image_size: tuple[PositiveInt, PositiveInt] | None = None
+    """Width and height in pixels, for coordinates that were divided by them."""
+    person: str | None = None
+    """Whom to read from a table that holds several people."""
 
     @field_validator("joints")
     @classmethod
@@ -53,14 +60,13 @@ class Conventions(Settings):
                 raise ValueError(f"{given} is repeated or no joint; write `skip` to ignore one")
         return names
 
-    @property
-    def rate(self) -> float:
-        return self.fps or 30
-
     def layout(self, names: Sequence[str] = ()) -> tuple[str, ...]:
         """The file's own joint names if they describe a body, else the declared ones."""
         own = tuple(map(topology.standard_name, names))
-        if {"left_knee", "right_knee"} <= set(own):
+        names_a_body = {"left_knee", "right_knee"} <= set(own)
+        # A list of the user's fills in for a file that names only some of its joints as we do.
+        is_listed = isinstance(self.joints, tuple) and len(self.joints) == len(own)
+        if names_a_body and not (is_listed and topology.lacking_joints(own)):
             return own
         if self.joints is None:
             raise InputError(
@@ -69,27 +75,11 @@ class Conventions(Settings):
             )
         return topology.LAYOUTS[self.joints] if isinstance(self.joints, str) else self.joints
 
-    def seconds(self, stamps: Float[np.ndarray, " frame"], counted: bool = False) -> np.ndarray:
-        """Seconds from frame numbers, or from times in seconds, milliseconds or finer."""
-        steps = np.diff(stamps)
-        if not len(steps):
-            return np.zeros(len(stamps))
-        step = np.median(steps)
-        if not np.isfinite(stamps).all() or step <= 0 or (steps < 0).any():
-            if self.fps and not counted:
-                return np.arange(len(stamps)) / self.fps
-            remedy = "keep one walk in a file" if counted else "set data.fps to ignore them"
-            raise InputError(f"its times or frame numbers do not increase; {remedy}")
-        # Frames are 0.2 s apart at most, which tells the units apart.
-        units = (1, 1e3, 1e6, 1e7, 1e9)
-        per_second = next((unit for unit in units if step <= 0.2 * unit), units[-1])
-        return (stamps - stamps[0]) / (self.rate if counted or step == 1 else per_second)
-
     def recording(
         self,
         values: Float[np.ndarray, "frame joint value"],
         layout: tuple[str, ...],
-        time: Float[np.ndarray, " frame"] | None = None,
+        timeline: Timeline | None = None,
         confidence: Float[np.ndarray, "frame joint"] | None = None,
         problem: str = "",
     ) -> Recording:
@@ -97,34 +87,102 @@ class Conventions(Settings):
         check_limit(len(values), MAX_FRAMES, "frames")
         if values.shape[1] != len(layout):
             raise InputError(f"it has {values.shape[1]} joints, but data.joints has {len(layout)}")
-        if time is None:
-            time = np.arange(len(values)) / self.rate
+        time, basis = timeline or self.from_count(len(values))
         check_limit(time.max(initial=0), MAX_SECONDS, "seconds")
         values = np.where(np.abs(values) < MAX_COORDINATE, values, np.nan).astype(np.float32)
-        axes = min(self.dimensions or (2 if _third_is_confidence(values) else 3), values.shape[2])
-        if confidence is None and values.shape[2] > axes and _are_fractions(values[..., -1]):
-            confidence = values[..., -1]
+
+        # A few frames are enough to tell what the numbers mean.
+        sample = values[:: max(1, len(values) // CHECKED_FRAMES)]
+        normalised = self._is_normalised(sample)
+        axes = 2 if normalised else self._axes(sample, layout)
         points = mark_missing(values[..., :axes])
+        if normalised:
+            points *= np.array(self.image_size, np.float32)
+        if confidence is None and values.shape[2] > axes:
+            confidence = _as_confidence(values[..., -1], points)
         hidden = np.zeros(points.shape[:2], bool)
         if confidence is not None:
             hidden = confidence < MIN_CONFIDENCE
+        points = self._in_our_frame(points, layout)
+        return Recording(time, points, layout, hidden, problem=problem, time_basis=basis)
+
+    def _is_normalised(self, values: Float[np.ndarray, "frame joint value"]) -> bool:
+        """Whether x and y are shares of an image's width and height, which distorts the body."""
+        points = mark_missing(values[..., :2])
+        known = points[~np.isnan(points[..., 0])]
+        # An estimator also places the joints that are a little outside the image.
+        inside = ((known > -0.1) & (known < 1.1)).all(axis=1)
+        if not len(known) or inside.mean() < 0.9:
+            return False
+        if self.image_size:
+            return True
+        if self.unit or self.dimensions == 3:
+            return False
+        raise InputError(
+            "its x and y lie between 0 and 1, so they were divided by the image's width and height;"
+            " set data.image_size=[WIDTH,HEIGHT] or, if they are metres, data.unit=m"
+        )
+
+    def _axes(self, values: Float[np.ndarray, "frame joint value"], layout: tuple[str, ...]) -> int:
+        """2 or 3. A third value may be a depth or a confidence."""
+        if self.dimensions or values.shape[2] != 3:
+            return min(self.dimensions or 3, values.shape[2])
+        points = values.copy()
+        points[np.isnan(mark_missing(values[..., :2])[..., 0])] = np.nan
+        if not _are_fractions(points[..., 2]):
+            return 3
+        in_pixels = (np.abs(points[..., 1]) > 20).any()
+        return 2 if in_pixels or not has_depth(_body(points, layout)) else 3
+
+    def _in_our_frame(
+        self, points: Float[np.ndarray, "frame joint axis"], layout: tuple[str, ...]
+    ) -> Float[np.ndarray, "frame joint axis"]:
+        """Metres, with y up and z away from the camera."""
+        axes, unit = points.shape[2], self.unit or "m"
         up = self.up or ("y" if axes == 3 else "-y")
         if axes == 2 and "z" in up:
-            raise InputError(f"it holds 2D poses, so data.up cannot be {up}; set y or -y")
-        every = slice(None, None, max(1, len(points) // 24))
-        check_body(topology.to_gsi17(points[every], hidden[every], layout)[0], up, self.unit)
+            raise InputError(f"it holds 2D poses, which have no {up}; set data.up=y or data.up=-y")
+        joints = _body(points[:: max(1, len(points) // CHECKED_FRAMES)], layout)
+        check_body(joints, up, unit)
+
         order, signs = ROTATIONS[up]
-        factors = np.array(signs[:axes], np.float32) * np.float32(METRES_PER[self.unit])
-        return Recording(time, points[..., order[:axes]] * factors, layout, hidden, problem=problem)
+        if axes == 3:
+            order, signs = self._with_depth_axis(order, signs, joints * METRES_PER[unit])
+        factors = np.array(signs[:axes], np.float32) * np.float32(METRES_PER[unit])
+        return points[..., order[:axes]] * factors
+
+    def _with_depth_axis(
+        self, order: list[int], signs: tuple[int, ...], joints: Float[np.ndarray, "frame 17 3"]
+    ) -> tuple[list[int], tuple[int, ...]]:
+        """Sensors see the near side of a walker better, so models must know which side that is."""
+        across, up, depth = order
+        if self.away:
+            axis = "xyz".index(self.away[-1])
+            if axis == up:
+                raise InputError(f"data.away={self.away} is the axis that points up; set another")
+            across, depth = 3 - up - axis, axis
+            backwards = self.away.startswith("-")
+        else:
+            hips = joints[:, topology.HIP_CENTER, depth]
+            hips = hips[~np.isnan(hips)]
+            backwards = bool(len(hips) and np.median(hips) < -MIN_CAMERA_DISTANCE)
+        return [across, up, depth], (signs[0], signs[1], -1 if backwards else 1)
+
+
+def _body(
+    points: Float[np.ndarray, "frame joint axis"], layout: tuple[str, ...]
+) -> Float[np.ndarray, "frame 17 axis"]:
+    return topology.to_gsi17(points, np.zeros(points.shape[:2], bool), layout)[0]
 
 
 def _are_fractions(values: np.ndarray) -> bool:
-    # Heat-map peaks overshoot 1 a little.
+    # The peaks of heat maps overshoot 1 a little.
     return not ((values < 0) | (values > 1.5)).any()
 
 
-def _third_is_confidence(values: Float[np.ndarray, "frame joint value"]) -> bool:
-    """Beside coordinates in pixels, a value between 0 and 1 is no depth."""
-    if values.shape[2] != 3 or not _are_fractions(values[..., 2]):
-        return False
-    return bool((np.abs(values[..., 1]) > 20).any())
+def _as_confidence(
+    values: Float[np.ndarray, "frame joint"], points: Float[np.ndarray, "frame joint axis"]
+) -> Float[np.ndarray, "frame joint"] | None:
+    """A last value that is always 0 is an unused column, and does not hide every joint."""
+    known = values[~np.isnan(points[..., 0])]
+    return values if _are_fractions(known) and known.any() else None

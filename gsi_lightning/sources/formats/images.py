@@ -6,13 +6,14 @@ from pathlib import Path
 from typing import IO
 
 import numpy as np
-from jaxtyping import Float, UInt8
+from jaxtyping import UInt8
 from natsort import natsorted
 from PIL import Image
 
 from gsi_lightning.errors import InputError
 from gsi_lightning.silhouette.cycles import face_right
 from gsi_lightning.silhouette.frames import HEIGHT, MIN_HEIGHT, WIDTH, pack, to_canvas
+from gsi_lightning.sources.formats.timing import Timeline, Timing
 from gsi_lightning.sources.recording import MAX_FRAMES, MAX_PIXELS, Reader, Recording, check_limit
 
 IMAGE_SUFFIXES = {".png", ".jpg", ".jpeg", ".bmp", ".pgm", ".tif", ".tiff"}
@@ -21,7 +22,7 @@ IMAGE_SUFFIXES = {".png", ".jpg", ".jpeg", ".bmp", ".pgm", ".tif", ".tiff"}
 class FramesReader(Reader):
     """A folder with one image for each frame."""
 
-    fps: float
+    timing: Timing
 
     def read(self, path: Path) -> list[Recording]:
         files = natsorted(file for file in path.iterdir() if is_image(file.name))
@@ -29,7 +30,7 @@ class FramesReader(Reader):
             raise InputError("it holds no images")
         check_limit(len(files), MAX_FRAMES, "frames")
         frames = [read_frame(file) for file in files]
-        return [numbered_frames([file.stem for file in files], frames, self.fps)]
+        return [numbered_frames([file.stem for file in files], frames, self.timing)]
 
 
 class EnergyReader(Reader):
@@ -66,7 +67,7 @@ def read_frame(file: Path | IO[bytes]) -> UInt8[np.ndarray, "120 10"] | None:
 
 
 def numbered_frames(
-    names: list[str], frames: list[np.ndarray | None], fps: float, part: str = ""
+    names: list[str], frames: list[np.ndarray | None], timing: Timing, part: str = ""
 ) -> Recording:
     """A walk from frames in order, timed by the number that ends each name."""
     numbers = np.array([float((re.findall(r"\d{1,15}", name) or [0])[-1]) for name in names])
@@ -75,19 +76,19 @@ def numbered_frames(
         numbers = np.arange(len(names))
     bad = [name for name, frame in zip(names, frames, strict=True) if frame is None]
     blank = np.zeros((HEIGHT, WIDTH // 8), np.uint8)
+    time, basis = timing.from_numbers(numbers)
     return Recording(
-        (numbers - numbers[0]) / fps,
+        time,
+        time_basis=basis,
         silhouettes=np.stack([blank if frame is None else frame for frame in frames]),
         part=part,
         problem=f"{len(bad)} images are damaged or too large, such as {bad[0]}" if bad else "",
     )
 
 
-def silhouette_recording(
-    time: Float[np.ndarray, " frame"], masks: Iterable[np.ndarray]
-) -> Recording:
+def silhouette_recording(timeline: Timeline, masks: Iterable[np.ndarray]) -> Recording:
     packed = [pack(_full_range(mask)) for mask in masks]
-    return Recording(time, silhouettes=np.stack(packed))
+    return Recording(timeline.seconds, silhouettes=np.stack(packed), time_basis=timeline.basis)
 
 
 def _full_range(mask: np.ndarray) -> UInt8[np.ndarray, "row column"]:

@@ -1,27 +1,26 @@
 """Skeletons in tables: one frame a row or one joint a row, with or without a header."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import polars as pl
+from jaxtyping import Int
 
 from gsi_lightning.errors import InputError
+from gsi_lightning.names import label_key
+from gsi_lightning.skeleton import topology
 from gsi_lightning.sources.formats.conventions import Conventions
+from gsi_lightning.sources.formats.headers import Header
 from gsi_lightning.sources.formats.tables import TextTable, is_number, read_table
+from gsi_lightning.sources.formats.timing import Timeline, is_increasing
 from gsi_lightning.sources.recording import MAX_FRAMES, Reader, Recording, check_limit
 
 TABLE_SUFFIXES = {".csv", ".tsv", ".txt"}
 CUT_OFF = "it is cut off; its last frame is left out"
-_VALUE = "x|y|z|conf|confidence|score|visibility|vis"
-_COLUMN_NAMES = (
-    re.compile(rf"(?P<value>{_VALUE})(?:_|(?=\d)|$)(?P<joint>.*)"),
-    re.compile(rf"(?P<joint>.+?)_?(?P<value>{_VALUE})"),
-)
-_TIME = re.compile(r"t|seconds|(time|timestamp)(_\w+)?")
+MAX_JOINTS = MAX_PEOPLE = 1000
 _UNIT = re.compile(r"[(\[]?(-|[cm]?m|px|pixels?|met(er|re)s?)[)\]]?", re.IGNORECASE)
-_FRAME = re.compile(r"frame(_?(id|no|nr|num|number|idx|index))?")
-_JOINT = re.compile(r"(joint|landmark|keypoint|body_?part|name)(_?(name|id|idx|index|type))?")
 
 
 class TableReader(Reader):
@@ -31,96 +30,143 @@ class TableReader(Reader):
         table = read_table(path)
         head = table.head()
         for at, row in enumerate(head):
-            if sum(map(is_number, row)) >= max(2, sum(map(bool, row)) / 2) and _is_data(head, at):
+            if _is_data(head, at):
                 return [self._without_header(table.below(at - 1))]
-            header = [_plain(cell) for cell in row]
-            if (joints := joint_columns(header)) and at + 1 < len(head):
-                read = self._joint_rows if "" in joints else self._frame_rows
-                units = at + 2 < len(head) and _are_units(head[at + 1])
-                return [read(table.below(at + units), header, joints)]
+            header = Header(row)
+            if header.joints and at + 1 < len(head):
+                has_units = at + 2 < len(head) and _are_units(head[at + 1])
+                return self._each_person(table.below(at + has_units), header)
         raise InputError("it holds no coordinates; see docs/data.md for the layouts of tables")
 
-    def _frame_rows(
-        self, table: TextTable, header: list[str], joints: dict[str, dict[str, int]]
-    ) -> Recording:
-        layout = self.conventions.layout(list(joints))
-        shared = set.intersection(*map(set, joints.values()))
-        table, problem = _whole_rows(table, max(max(c.values()) for c in joints.values()))
-        values = {
-            key: table.numbers([columns[key] for columns in joints.values()]) for key in shared
-        }
-        points = np.stack([values[axis] for axis in "xyz" if axis in values], axis=-1)
-        time = self._time(table, header)
-        return self.conventions.recording(points, layout, time, values.get("confidence"), problem)
+    def _each_person(self, table: TextTable, header: Header) -> list[Recording]:
+        """One walk, or one for each id in a column such as `person` or `body_id`."""
+        people = {} if header.person is None else table.split_by(header.person, MAX_PEOPLE)
+        if self.conventions.person is not None and people:
+            chosen = label_key(self.conventions.person)
+            if chosen not in people:
+                raise InputError(
+                    f"it holds nobody with the id {self.conventions.person}; set data.person to "
+                    f"one of {', '.join(list(people)[:6])}"
+                )
+            return [replace(self._walk(people[chosen], header), person=chosen)]
+        if len(people) < 2:
+            return [self._walk(table, header)]
+        walks = []
+        for person, rows in people.items():
+            try:
+                walk = self._walk(rows, header)
+            except InputError as error:
+                walk = Recording(np.zeros(0), problem=str(error))
+            walks.append(replace(walk, person=person, part=f"person {person}"))
+        return walks
 
-    def _joint_rows(
-        self, table: TextTable, header: list[str], joints: dict[str, dict[str, int]]
-    ) -> Recording:
-        columns = joints[""]
+    def _walk(self, table: TextTable, header: Header) -> Recording:
+        read = self._joint_rows if header.has_joint_rows else self._frame_rows
+        return read(table, header)
+
+    def _frame_rows(self, table: TextTable, header: Header) -> Recording:
+        layout = self.conventions.layout(list(header.joints))
+        columns = list(header.joints.values())
+        table, problem = _whole_rows(table, max(max(own.values()) for own in columns))
+        axes = "xyz" if self.conventions.dimensions != 2 and _has_depth(header) else "xy"
+        # Joints without a depth that the body does not need are left empty.
+        points = np.full((len(table.cells), len(columns), len(axes)), np.nan)
+        whole = [at for at, own in enumerate(columns) if set(axes) <= set(own)]
+        numbers = table.coordinates([columns[at][axis] for at in whole for axis in axes])
+        points[:, whole] = numbers.reshape(len(points), len(whole), len(axes))
+        confidence = None
+        if all("confidence" in own for own in columns):
+            confidence = table.numbers([own["confidence"] for own in columns])
+        timeline = self._timeline(table, header)
+        return self.conventions.recording(points, layout, timeline, confidence, problem)
+
+    def _joint_rows(self, table: TextTable, header: Header) -> Recording:
+        columns = header.joints[""]
         table, problem = _whole_rows(table, max(columns.values()))
-        time = self._time(table, header, repeated=True)
-        if (name_column := _find(_JOINT, header)) is None:
-            layout = self.conventions.layout()
-            joint: np.ndarray = np.arange(len(table.cells)) % len(layout)
-        else:
-            known, joint = table.categories(name_column)
-            check_limit(len(known), 1000, "joints")
-            if all(name.isdecimal() for name in known):
-                joint = np.unique(list(map(int, known)), return_inverse=True)[1][joint]
-            layout = self.conventions.layout(known)
-        if time is None:  # A frame ends where the order of the joints starts again.
-            frame: np.ndarray = np.cumsum(np.diff(joint, prepend=-1) <= 0)
-        else:
-            time, frame = np.unique(time, return_inverse=True)
-        check_limit(frame.max() + 1, MAX_FRAMES, "frames")
-        keys = [key for key in ("x", "y", "z", "confidence") if key in columns]
-        values = np.full((frame.max() + 1, joint.max() + 1, len(keys)), np.nan)
-        if np.bincount(frame * values.shape[1] + joint).max() > 1:
+        layout, joint = self._joint_of_each_row(table, header)
+        frame, first_rows = _frame_of_each_row(table, header, joint)
+        check_limit(len(first_rows), MAX_FRAMES, "frames")
+        joints = joint.max() + 1
+        if np.bincount(frame * joints + joint).max() > 1:
             raise InputError("a frame lists a joint twice; keep one walker in a file")
-        values[frame, joint] = table.numbers([columns[key] for key in keys])
-        if (frame == frame[-1]).sum() < values.shape[1] and len(values) > 1:
-            values[frame[-1]], problem = np.nan, CUT_OFF
-        confidence = values[..., -1] if "confidence" in columns else None
-        points = values[..., : len(keys) - ("confidence" in columns)]
-        return self.conventions.recording(points, layout, time, confidence, problem)
+
+        axes = [columns[axis] for axis in "xyz" if axis in columns]
+        points = np.full((len(first_rows), joints, len(axes)), np.nan)
+        points[frame, joint] = table.coordinates(axes)
+        confidence = None
+        if "confidence" in columns:
+            confidence = np.full(points.shape[:2], np.nan)
+            confidence[frame, joint] = table.numbers([columns["confidence"]])[:, 0]
+        if (frame == frame[-1]).sum() < joints and len(points) > 1:
+            points[frame[-1]], problem = np.nan, CUT_OFF
+        timeline = self._timeline(table.rows(first_rows), header)
+        return self.conventions.recording(points, layout, timeline, confidence, problem)
+
+    def _joint_of_each_row(
+        self, table: TextTable, header: Header
+    ) -> tuple[tuple[str, ...], Int[np.ndarray, " row"]]:
+        if header.joint is None:
+            layout = self.conventions.layout()
+            return layout, np.arange(len(table.cells)) % len(layout)
+        names, joint = table.categories(header.joint)
+        check_limit(len(names), MAX_JOINTS, "joints")
+        if all(name.isdecimal() for name in names):  # They then go by the order of their numbers.
+            _, place = np.unique([int(name) for name in names], return_inverse=True)
+            joint = place[joint]
+        return self.conventions.layout(names), joint
 
     def _without_header(self, table: TextTable) -> Recording:
         head = table.head()
         used = [at for at, cells in enumerate(zip(*head, strict=True)) if any(cells)]
         table = TextTable(pl.DataFrame([table.cells.to_series(at) for at in used]))
         if len(used) < 20:
-            header = _guess_header([head[0][at] for at in used])
-            return self._joint_rows(table, header, joint_columns(header))
+            return self._joint_rows(table, Header(_guess_header([head[0][at] for at in used])))
         layout = self.conventions.layout()
         table, problem = _whole_rows(table, len(used) - 1)
-        stamps, values = split_columns(table.numbers(list(range(len(used)))), len(layout))
-        time = None if stamps is None else self.conventions.seconds(stamps)
-        return self.conventions.recording(values, layout, time, problem=problem)
+        stamps, values = split_columns(table.coordinates(list(range(len(used)))), len(layout))
+        timeline = None if stamps is None else self.conventions.from_clock(stamps)
+        return self.conventions.recording(values, layout, timeline, problem=problem)
 
-    def _time(
-        self, table: TextTable, header: list[str], repeated: bool = False
-    ) -> np.ndarray | None:
-        """Each row's time in seconds, if the table has times or frame numbers."""
-        clock, counter = _find(_TIME, header), _find(_FRAME, header)
-        if clock is not None and not is_number(table.row(0)[clock]):
-            if self.conventions.fps is None:
-                raise InputError(f"its time {table.row(0)[clock]!r} is no number; set data.fps")
-            clock = None
-        if (column := counter if clock is None else clock) is None:
+    def _timeline(self, frames: TextTable, header: Header) -> Timeline | None:
+        """From a table with one row for each frame: by its clock, or else by its frame numbers."""
+        for column in header.clocks:
+            stamps = frames.clock(column)
+            if is_increasing(stamps):
+                unit = header.ticks_per_second(column) if is_number(frames.row(0)[column]) else 1
+                return self.conventions.from_clock(stamps, unit)
+        if header.time is not None and len(frames.cells) > 1 and not self.conventions.fps:
+            raise InputError(
+                f"its column {header.cells[header.time]!r} does not hold increasing times; set "
+                "data.fps to ignore it"
+            )
+        if header.frame is None:
             return None
-        stamps = table.numbers([column])[:, 0]
-        stamps, row = np.unique(stamps, return_inverse=True) if repeated else (stamps, slice(None))
-        return self.conventions.seconds(stamps, counted=clock is None)[row]
+        return self.conventions.from_numbers(frames.numbers([header.frame])[:, 0])
 
 
-def joint_columns(header: list[str]) -> dict[str, dict[str, int]]:
-    """For each joint in a header, the columns of its x, y, z and confidence."""
-    joints: dict[str, dict[str, int]] = {}
-    for at, name in enumerate(header):
-        if match := next(filter(None, (form.fullmatch(name) for form in _COLUMN_NAMES)), None):
-            key = match["value"] if match["value"] in "xyz" else "confidence"
-            joints.setdefault(match["joint"], {}).setdefault(key, at)
-    return {joint: columns for joint, columns in joints.items() if {"x", "y"} <= set(columns)}
+def _has_depth(header: Header) -> bool:
+    """Whether the joints have a z. One that lacks it would otherwise turn the walk into 2D."""
+    with_depth = [name for name, own in header.joints.items() if "z" in own]
+    without = [name for name in header.joints if name not in with_depth]
+    needed = [name for name in without if topology.standard_name(name) in topology.JOINTS]
+    if with_depth and needed:
+        raise InputError(f"{needed[0]} has no z column; add it, or set data.dimensions=2")
+    return bool(with_depth)
+
+
+def _frame_of_each_row(
+    table: TextTable, header: Header, joint: Int[np.ndarray, " row"]
+) -> tuple[Int[np.ndarray, " row"], Int[np.ndarray, " frame"]]:
+    """In a table with one joint a row. Also returns the first row of each frame."""
+    for column in [header.frame, *header.clocks]:
+        stamps = table.clock(column) if column is not None else np.array([np.nan])
+        if np.isfinite(stamps).all():
+            _, first_rows, frame = np.unique(stamps, return_index=True, return_inverse=True)
+            # A clock that is coarser than the frames cannot tell them apart.
+            if column == header.frame or np.bincount(frame).max() <= joint.max() + 1:
+                return frame, first_rows
+    starts_again = np.diff(joint, prepend=joint[0]) <= 0
+    return np.cumsum(starts_again) - 1, np.flatnonzero(starts_again)
 
 
 def split_columns(rows: np.ndarray, joints: int) -> tuple[np.ndarray | None, np.ndarray]:
@@ -147,8 +193,12 @@ def _guess_header(row: list[str]) -> list[str]:
 
 
 def _is_data(head: list[list[str]], at: int) -> bool:
-    """A title with numbers in it is narrower than the rows below."""
-    return sum(map(bool, head[at])) > np.median([sum(map(bool, row)) for row in head[at:]]) / 2
+    """Whether a row is mostly numbers. A title with numbers in it is narrower than the data."""
+    filled = sum(map(bool, head[at]))
+    if sum(map(is_number, head[at])) < max(2, filled / 2):
+        return False
+    usually_filled = np.median([sum(map(bool, row)) for row in head[at:]])
+    return bool(filled > usually_filled / 2)
 
 
 def _whole_rows(table: TextTable, last_column: int) -> tuple[TextTable, str]:
@@ -157,14 +207,5 @@ def _whole_rows(table: TextTable, last_column: int) -> tuple[TextTable, str]:
     return table, ""
 
 
-def _plain(cell: str) -> str:
-    """`Left Knee X (mm)` becomes `left_knee_x`."""
-    return re.sub(r"[\W_]+", "_", re.sub(r"[(\[].*", "", cell.lower())).strip("_")
-
-
 def _are_units(row: list[str]) -> bool:
     return not any(map(is_number, row)) and any(map(_UNIT.fullmatch, row))
-
-
-def _find(pattern: re.Pattern[str], header: list[str]) -> int | None:
-    return next((at for at, name in enumerate(header) if pattern.fullmatch(name)), None)

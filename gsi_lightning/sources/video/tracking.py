@@ -26,7 +26,9 @@ def link(sightings: Sequence[Sighting]) -> list[Track]:
         if not near:
             live.append([seen])
             tracks.append(live[-1])
-        elif (longest := max(near, key=len))[-1].number < seen.number:
+            continue
+        longest = max(near, key=len)
+        if longest[-1].number < seen.number:
             longest.append(seen)
     return tracks
 
@@ -66,7 +68,7 @@ def _steps(track: Track) -> bool:
     world = np.stack([seen.world for seen in track])
     joints, hidden = to_gsi17(world, np.zeros(world.shape[:2], bool), LAYOUTS["mediapipe33"])
     segments = clean(np.array([seen.time for seen in track]), joints, hidden)
-    return any(skeleton_strides(segment).stepping for segment in segments)
+    return any(len(skeleton_strides(segment).steps) for segment in segments)
 
 
 def _travels(track: Track) -> bool:

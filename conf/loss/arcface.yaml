@@ -1,0 +1,1 @@
+arcface: 1

@@ -1,0 +1,1 @@
+cross_entropy: 1

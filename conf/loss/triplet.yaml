@@ -1,0 +1,1 @@
+triplet: 1

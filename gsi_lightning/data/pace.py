@@ -1,0 +1,60 @@
+"""Noticing a wrong frame rate or slow motion, by strides that nobody takes."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from gsi_lightning.data.stretches import Stretch, find_stretches, frames_with_walker, stride_seconds
+from gsi_lightning.errors import InputError
+from gsi_lightning.skeleton.strides import USUAL_STRIDE
+from gsi_lightning.sources.recording import Recording
+
+# Seconds. A file's own clock is trusted further than a guessed rate, and the user's word always.
+LIKELY_STRIDES = {"guess": (0.75, 1.55), "clock": (0.65, 1.8)}
+OTHER_SPEEDS = (2, 4, 8, 0.5, 0.25)
+COMMON_RATES = (10, 15, 20, 25, 30, 50, 60, 100, 120, 200, 240)
+MIN_COVERAGE = 0.4  # of the time in view that strides fill in a walk that is timed rightly
+
+
+def check_pace(recording: Recording, stretches: list[Stretch]) -> None:
+    """Refuse a walk whose strides are unlikely, unless its rate or speed was stated."""
+    has_steps = any(len(stretch.strides.steps) for stretch in stretches)
+    if recording.time_basis == "stated" and has_steps:
+        return
+    stride = _typical_stride(recording, stretches)
+    shortest, longest = LIKELY_STRIDES.get(recording.time_basis, LIKELY_STRIDES["clock"])
+    if stride is None or shortest <= stride <= longest:
+        return
+
+    factor = stride / USUAL_STRIDE
+    rate = 1 / float(np.median(np.diff(recording.time)).clip(min=1e-6))
+    likely_rate = min(COMMON_RATES, key=lambda each: abs(np.log(each / rate / factor)))
+    speed = 2.0 ** round(np.log2(factor))
+    problem = f"its steps are too {'slow' if factor > 1 else 'quick'}, at {stride:.1f} s a stride"
+    if recording.time_basis == "guess":
+        raise InputError(
+            f"{problem}, if it has the {rate:.0f} frames a second that were assumed; set its true "
+            f"rate, perhaps data.fps={likely_rate}"
+        )
+    if recording.time_basis == "stated":
+        raise InputError(f"{problem}, under the data.fps or data.speed that is set; correct that")
+    raise InputError(
+        f"{problem}; if it is in {'slow' if factor > 1 else 'fast'} motion or its times are wrong, "
+        f"say by how much, perhaps data.speed={speed:g}, and if this is the true pace, set "
+        "data.speed=1"
+    )
+
+
+def _typical_stride(recording: Recording, stretches: list[Stretch]) -> float | None:
+    """In the recording's own seconds. Strides far from the usual show only at another speed."""
+    durations = stride_seconds(stretches)
+    time = recording.time[frames_with_walker(recording)]
+    in_view = np.ptp(time) if len(time) else 0
+    if in_view and durations.sum() < MIN_COVERAGE * in_view:
+        for speed in OTHER_SPEEDS:
+            faster = replace(recording, time=recording.time / speed)
+            found = stride_seconds(find_stretches(faster)) * speed
+            if found.sum() > max(MIN_COVERAGE * in_view, 2 * durations.sum()):
+                durations = found
+                break
+    return float(np.median(durations)) if len(durations) else None

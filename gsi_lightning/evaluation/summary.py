@@ -1,0 +1,133 @@
+"""From each probe's rank to the metrics, view matrices and curves of a protocol."""
+
+import numpy as np
+from jaxtyping import Bool, Float, Int
+
+from gsi_lightning.evaluation.grid import Grid, ViewPairs
+from gsi_lightning.evaluation.matching import NEVER, Matches, error_rates
+from gsi_lightning.evaluation.scores import Detail
+
+CMC_RANKS = 20
+ROC_RATES = np.logspace(-4, 0, 41)
+PairWeights = Float[np.ndarray, "gallery_view probe"]
+
+
+class Summary:
+    """The results of one kind of probe against every gallery view.
+
+    Args:
+        grid: The protocol's cells.
+        matches: One for each gallery view.
+        owner: Each probe's walk. It may end in walks that were not matched, which are misses.
+    """
+
+    def __init__(
+        self, grid: Grid, matches: list[Matches], owner: Int[np.ndarray, " probe"]
+    ) -> None:
+        self.grid = grid
+        self.subject = grid.subject[owner]
+        self.condition = grid.condition[owner]
+        self.view = grid.view[owner]
+
+        misses = [(0, 0), (0, len(owner) - len(matches[0].rank))]
+        self.rank = np.pad([each.rank for each in matches], misses, constant_values=NEVER)
+        self.precision = np.pad([each.precision for each in matches], misses)
+        self.histogram = np.sum([each.histogram for each in matches], axis=0)
+
+        self.everyone = np.ones(len(owner), bool)
+        self.cell_sizes = self._count_by_cell(self.everyone)
+        self.headline = self._weights(grid.headline_pairs, self.everyone)
+
+    def metrics(self, unit: str) -> dict[str, float | int]:
+        """The entries of `metrics.json`, for probes that are walks or cycles."""
+        metrics: dict[str, float | int] = {
+            f"rank1/{unit}": _mean(self.rank <= 1, self.headline),
+            f"rank5/{unit}": _mean(self.rank <= 5, self.headline),
+            f"map/{unit}": _mean(self.precision, self.headline),
+        }
+        for condition, among in self._conditions().items():
+            metrics[f"probes/{unit}{condition}"] = int(among.sum())
+            for views, pairs in self._view_means().items():
+                weights = self._weights(pairs, among)
+                if weights.any():
+                    metrics[f"rank1/{unit}{condition}{views}"] = _mean(self.rank == 1, weights)
+        if self._has_both_kinds_of_pair():
+            false_accepts, true_accepts = error_rates(self.histogram)
+            # The two errors are equal where the two rates of acceptance add up to 1.
+            equal_error = np.interp(1, false_accepts + true_accepts, false_accepts)
+            metrics[f"eer/{unit}"] = float(equal_error)
+        return metrics
+
+    def detail(self) -> Detail:
+        return Detail(
+            matrices=self._view_matrices(),
+            cmc=[_mean(self.rank <= rank, self.headline) for rank in range(1, CMC_RANKS + 1)],
+            roc=self._roc(),
+            subjects=self._tallies_by_subject(),
+        )
+
+    def _conditions(self) -> dict[str, Bool[np.ndarray, " probe"]]:
+        """The probes of all conditions and of each, by what that adds to a metric's name."""
+        named = {
+            f"/{name}": self.condition == at for at, name in enumerate(self.grid.conditions) if name
+        }
+        return {"": self.everyone} | named
+
+    def _view_means(self) -> dict[str, ViewPairs]:
+        """The pairs of views that each mean covers, by what that adds to a metric's name."""
+        grid = self.grid
+        if grid.all_pairs.size == 1:
+            return {"": grid.headline_pairs}
+        return {
+            "": grid.headline_pairs,
+            "/same_view": ~grid.cross_view_pairs,
+            "/cross_view": grid.cross_view_pairs,
+            "/all_views": grid.all_pairs,
+        }
+
+    def _weights(self, pairs: ViewPairs, among: Bool[np.ndarray, " probe"]) -> PairWeights:
+        """How much each probe counts against each gallery view. The weights add up to 1.
+
+        With one gallery view, all probes count alike. With several, all conditions do, and so do
+        the cells of each condition.
+        """
+        weights = (pairs[:, self.view] & among).astype(float)
+        if len(self.grid.gallery_views) > 1:
+            has_probes = self.cell_sizes > 0  # (condition, probe view)
+            cells_of_condition = (pairs & has_probes[:, None]).sum(axis=(1, 2))
+            probes_in_cell = self.cell_sizes[self.condition, self.view]
+            weights /= probes_in_cell * cells_of_condition[self.condition].clip(min=1)
+        return weights / (weights.sum() or 1)
+
+    def _count_by_cell(
+        self, counted: Bool[np.ndarray, " probe"]
+    ) -> Int[np.ndarray, "condition probe_view"]:
+        counts = np.zeros((len(self.grid.conditions), len(self.grid.probe_views)), int)
+        np.add.at(counts, (self.condition[counted], self.view[counted]), 1)
+        return counts
+
+    def _view_matrices(self) -> dict[str, list[list[float | None]]]:
+        hits = np.stack([self._count_by_cell(ranks == 1) for ranks in self.rank], axis=1)
+        sizes = self.cell_sizes[:, None]  # (condition, 1, probe view)
+        matrices = np.where(sizes > 0, hits / sizes.clip(min=1), np.array(None))
+        return dict(zip(self.grid.conditions, matrices.tolist(), strict=True))
+
+    def _has_both_kinds_of_pair(self) -> bool:
+        return bool(self.histogram.any(axis=1).all())
+
+    def _roc(self) -> list[tuple[float, float]]:
+        if not self._has_both_kinds_of_pair():
+            return []
+        true_accepts = np.interp(ROC_RATES, *error_rates(self.histogram))
+        return list(zip(ROC_RATES.tolist(), true_accepts.tolist(), strict=True))
+
+    def _tallies_by_subject(self) -> dict[str, tuple[float, float]]:
+        weights = self.headline * len(self.subject)
+        probes = np.bincount(self.subject, weights.sum(axis=0))
+        hits = np.bincount(self.subject, (weights * (self.rank == 1)).sum(axis=0))
+        return {self.grid.subjects[at]: (hits[at], probes[at]) for at in np.flatnonzero(probes)}
+
+
+def _mean(values: np.ndarray, weights: PairWeights) -> float:
+    """Rounded, so that weights that add up to nearly 1 give exactly 1."""
+    return float((weights * values).sum().round(12))

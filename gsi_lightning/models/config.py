@@ -1,0 +1,45 @@
+"""A model's description: all that it takes to get from a recording to a vector, but weights."""
+
+from pydantic import ConfigDict, Field, PositiveFloat
+
+from gsi_lightning.data.extraction import CycleExtractor, CycleOptions
+from gsi_lightning.models.whitening import Whitening
+from gsi_lightning.registry import ClassConfig, build
+from gsi_lightning.rendering.representation import Representation
+from gsi_lightning.settings import Settings
+from gsi_lightning.sources.video.reader import DEFAULT_POSE_MODEL
+
+
+class Branch(Settings):
+    """A representation, which its other keys describe, and what follows it."""
+
+    model_config = ConfigDict(extra="allow")
+
+    backbone: ClassConfig
+    whitening: Whitening | None = None
+    weight: PositiveFloat = 1
+    """Its share in the fused similarity, relative to the other branches'."""
+
+    @property
+    def representation(self) -> ClassConfig:
+        return self.model_extra or {}
+
+
+class ModelConfig(CycleOptions):
+    representation: dict[str, Branch] = Field(min_length=1)
+    pose_model: str = DEFAULT_POSE_MODEL
+
+    def representations(self) -> dict[str, Representation]:
+        return {
+            name: build(Representation, f"representation.{name}", branch.representation)
+            for name, branch in self.representation.items()
+        }
+
+    def with_pose_model(self, pose_model: str | None) -> "ModelConfig":
+        """A copy for a pose bundle that lies elsewhere on this machine."""
+        return self.model_copy(update={"pose_model": pose_model or self.pose_model})
+
+    def extractor(self) -> CycleExtractor:
+        needs = frozenset(each.needs for each in self.representations().values())
+        options = self.model_dump(include=set(CycleOptions.model_fields))
+        return CycleExtractor(needs=needs, **options)

@@ -1,0 +1,77 @@
+"""Embedding many files at once, where a bad file stops no other."""
+
+import logging
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from gsi_lightning.errors import InputError
+from gsi_lightning.recognition.model import Model, WalkEmbedding
+from gsi_lightning.recognition.walks import Walk, WalkReader, check_one_walker
+from gsi_lightning.sources.datasets.layout import labelled_walks, walks_under
+from gsi_lightning.sources.datasets.manifest import find_manifest
+
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class EmbeddedFiles:
+    walks: list[tuple[Path, WalkEmbedding]] = field(default_factory=list)
+    errors: dict[Path, InputError] = field(default_factory=dict)
+    """Why some files gave no walk at all."""
+
+
+def embed_files(
+    model: Model, reader: WalkReader, paths: Sequence[Path], workers: int, one_person: bool
+) -> EmbeddedFiles:
+    """Every pass of every file. With `one_person`, a file that holds several is an error."""
+    result = EmbeddedFiles()
+    for walks, path in zip(reader.read_many(paths, workers), paths, strict=True):
+        try:
+            if isinstance(walks, InputError):
+                raise walks
+            if one_person:
+                check_one_walker(walks)
+            result.walks += [(path, each) for each in _embed_passes(model, walks)]
+        except InputError as error:
+            result.errors[path] = error
+    return result
+
+
+def walk_files(paths: Iterable[Path]) -> Iterator[Path]:
+    """The paths, with each folder that is not itself a walk replaced by the walks in it."""
+    for path in paths:
+        found = walks_under(path) if path.is_dir() else [path]
+        if not found:
+            raise InputError(f"{path} holds no walks")
+        yield from found
+
+
+def walks_by_person(folders: Sequence[Path]) -> list[tuple[Path, str]]:
+    """Each walk with its person, from folders whose layout says who that is."""
+    for folder in folders:
+        if not folder.is_dir():
+            raise InputError(f"say whose walks these are with person=NAME, before {folder}")
+    # Each of several folders could be one person's, or hold many people.
+    if len(folders) > 1 and not all(map(find_manifest, folders)):
+        first, second = folders[:2]
+        raise InputError(
+            f"say whose walks these are, as in person={first.name} {first} person={second.name} "
+            f"{second}; if each folder holds several people, enroll one folder at a time"
+        )
+    return [(path, label.subject) for root in folders for path, label in labelled_walks(root)]
+
+
+def _embed_passes(model: Model, walks: list[Walk]) -> list[WalkEmbedding]:
+    """Raises only if no pass of the file can be used."""
+    embedded, errors = [], []
+    for walk in walks:
+        try:
+            embedded.append(model.embed_walk(walk))
+        except InputError as error:
+            errors.append(error)
+    for skipped in errors if embedded else errors[:-1]:
+        log.info("Skipped %s", skipped)
+    if not embedded:
+        raise errors[-1]
+    return embedded

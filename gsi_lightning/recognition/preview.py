@@ -1,0 +1,123 @@
+"""Pictures of what a model would see in one file."""
+
+import logging
+from pathlib import Path
+
+import numpy as np
+from jaxtyping import Float
+
+from gsi_lightning.data.batches import to_tensors
+from gsi_lightning.data.extraction import CycleExtractor, CycleOptions, Extraction
+from gsi_lightning.errors import InputError
+from gsi_lightning.outputs import check_replaceable, remove_marked
+from gsi_lightning.recognition.walks import Walk, WalkReader
+from gsi_lightning.rendering.gei import Gei
+from gsi_lightning.rendering.gsi import DrawingOptions, GsiJoints, GsiLines, Pixels
+from gsi_lightning.rendering.representation import picture
+from gsi_lightning.reporting import animations, figures
+from gsi_lightning.reporting.pictures import PICTURE_MARK, Rgb
+from gsi_lightning.skeleton import topology
+from gsi_lightning.sources.recording import Recording
+from gsi_lightning.sources.video.decoding import Video
+
+log = logging.getLogger(__name__)
+
+FILES = ("pose.mp4", "cycles.png", "aligned.gif", "templates.png")
+MAX_ROWS = 8
+
+
+class PreviewOptions(DrawingOptions, CycleOptions):
+    radius: Pixels = GsiJoints().radius
+    thickness: Pixels = GsiLines().thickness
+
+
+def preview(path: Path, reader: WalkReader, out: Path, options: PreviewOptions) -> list[int]:
+    """Write the pictures into `out`. Returns the number of whole cycles in each usable walk."""
+    _clear(out, path)
+    (walks,) = reader.read_many([path], workers=1)
+    if isinstance(walks, InputError):
+        raise walks
+    extractions = [_extract(walk, options) for walk in walks]
+    errors = [each for each in extractions if isinstance(each, InputError)]
+    found = [
+        (walk, each)
+        for walk, each in zip(walks, extractions, strict=True)
+        if isinstance(each, Extraction)
+    ]
+    seen = [walk for walk in walks if len(walk.recording.time)]
+    if seen and seen[0].recording.pixels is not None:
+        video = Video(path, reader.reading.conventions)
+        animations.save_overlay(out / "pose.mp4", video, [walk.recording for walk in seen])
+    if seen and seen[0].recording.energy is None:
+        _save_cycles(out / "cycles.png", seen, {walk.name: each for walk, each in found})
+    for error in errors if found else errors[:-1]:
+        log.info("%s", error)
+    if not found:
+        raise InputError(f"{errors[-1]}" + (f" (what was seen of it is in {out})" if seen else ""))
+
+    best = min((each for _, each in found), key=lambda each: each.partial)
+    if "joints" in (best.cycles.dtype.names or ()):
+        animations.save_aligned(out / "aligned.gif", to_tensors(best.disjoint))
+    rows = {_title(walk, each): _templates(each, options) for walk, each in found[:MAX_ROWS]}
+    figures.save_templates(out / "templates.png", rows)
+    return [0 if each.partial else len(each.disjoint) for _, each in found]
+
+
+def _clear(out: Path, source: Path) -> None:
+    """Remove the last clip's pictures first, so that none is left if this one fails."""
+    outputs = [out / name for name in FILES]
+    if any(each.exists() and source.exists() and each.samefile(source) for each in outputs):
+        raise InputError(f"{source} would be replaced; choose another place with out=PATH")
+    check_replaceable(outputs, PICTURE_MARK)
+    remove_marked(outputs, PICTURE_MARK)
+
+
+def _extract(walk: Walk, options: PreviewOptions) -> Extraction | InputError:
+    settings = options.model_dump(include=set(CycleOptions.model_fields))
+    try:
+        return walk.extract(CycleExtractor(needs=walk.recording.modalities, **settings))
+    except InputError as error:
+        return error
+
+
+def _save_cycles(path: Path, walks: list[Walk], extractions: dict[str, Extraction]) -> None:
+    signals = []
+    for walk in walks:
+        recording, extraction = walk.recording, extractions.get(walk.name)
+        spans = np.zeros((0, 2))
+        if extraction and not extraction.partial:
+            spans = extraction.disjoint["span"] + recording.time[0]
+        signals.append((recording.time, _step_signal(recording), spans))
+    has_skeleton = "skeleton" in walks[0].recording.modalities
+    figures.save_cycles(path, "Ankles apart" if has_skeleton else "Area of the legs", signals)
+
+
+def _step_signal(recording: Recording) -> Float[np.ndarray, " frame"]:
+    if recording.points is None or recording.hidden is None:
+        assert recording.silhouettes is not None
+        return np.bitwise_count(recording.silhouettes[:, -34:]).sum(axis=(1, 2))
+    joints, _ = topology.to_gsi17(recording.points, recording.hidden, recording.layout)
+    left, right = topology.ANKLES
+    return np.linalg.norm(joints[:, left] - joints[:, right], axis=-1)
+
+
+def _title(walk: Walk, extraction: Extraction) -> str:
+    name = Path(walk.name).name
+    return f"{name} (no whole cycle)" if extraction.partial else name
+
+
+def _templates(extraction: Extraction, options: PreviewOptions) -> dict[str, Rgb | str]:
+    """Of the middle cycle."""
+    records = extraction.disjoint
+    cycle = to_tensors(records[[len(records) // 2]])
+    drawing = options.model_dump(include=set(DrawingOptions.model_fields))
+    representations = {
+        "GSI-Joints": GsiJoints(radius=options.radius, **drawing),
+        "GSI-Lines": GsiLines(thickness=options.thickness, **drawing),
+        "GEI": Gei(canvas=options.canvas),
+    }
+    available = {"skeleton": "joints" in cycle, "silhouette": "energy" in cycle}
+    return {
+        title: picture(draw(cycle)[0]) if available[draw.needs] else f"needs {draw.needs}s"
+        for title, draw in representations.items()
+    }

@@ -1,0 +1,116 @@
+"""From a dataset's config to its prepared cycles, for everything that reads a dataset."""
+
+import logging
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from gsi_lightning.data import quality
+from gsi_lightning.data.dataset import Dataset, population
+from gsi_lightning.data.preparing import prepare, process
+from gsi_lightning.data.protocol import Split
+from gsi_lightning.data.store import Store
+from gsi_lightning.errors import InputError
+from gsi_lightning.models.config import ModelConfig
+from gsi_lightning.models.metadata import CheckpointMetadata
+from gsi_lightning.registry import describe
+from gsi_lightning.reporting.record import RunRecord, flatten
+from gsi_lightning.sources.reading import Reading
+from gsi_lightning.sources.source import Request, Source
+from gsi_lightning.training.config import CommonConfig, PrepareConfig
+from gsi_lightning.training.hardware import cores_of_a_shard
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class PreparedData:
+    dataset: Dataset
+    store: Store
+    reading: Reading
+
+    @property
+    def population(self) -> str:
+        return population(self.dataset.config)
+
+    def split(self, validation: bool = False) -> Split:
+        return self.dataset.protocol.split(self.store.labels, self.store.usable, validation)
+
+
+def open_dataset(
+    dataset: Dataset, config: CommonConfig, model: ModelConfig, max_listed: int | None = 5
+) -> PreparedData:
+    """Prepare what the cache lacks of the cycles that `model` needs, and check the result."""
+    extractor = model.extractor()
+    clips = dataset.clips(Request(extractor.needs, config.cache, model.pose_model))
+    store = prepare(dataset, clips, extractor, config.cache, config.processes)
+    log.info("%s\n%s", dataset.title, quality.describe(store, max_listed))
+    quality.check(store)
+    return PreparedData(dataset, store, Reading.of(dataset.source, clips))
+
+
+def open_for_model(
+    metadata: CheckpointMetadata, config: CommonConfig, pose_model: str | None
+) -> PreparedData:
+    """The dataset that `config` names, or else the model's own with any changes in `config`."""
+    dataset = Dataset.from_config(_data_config(metadata.data, config.data))
+    data = open_dataset(dataset, config, metadata.model.with_pose_model(pose_model))
+    metadata.check_kind(data.store.kind, dataset.title)
+    return data
+
+
+def prepare_shard(config: PrepareConfig, model: ModelConfig) -> None:
+    """Fill the cache for a dataset, or for one shard of its files."""
+    dataset = Dataset.from_config(config.data)
+    if config.shard >= config.shards:
+        raise InputError(f"shard={config.shard}: it counts from 0 and must be below shards")
+    if config.shards == 1:
+        open_dataset(dataset, config, model, max_listed=None)
+        return
+    extractor = model.extractor()
+    clips = dataset.clips(Request(extractor.needs, config.cache, model.pose_model))
+    workers = config.workers or cores_of_a_shard(config.shards)
+    walks = process(
+        dataset.source, clips[config.shard :: config.shards], extractor, config.cache, workers
+    )
+    found = [len(cycles) > 0 for _, cycles in walks]
+    log.info(
+        "Shard %d: %d of %d walks found. For the summary, run it without shards when all are done.",
+        config.shard,
+        sum(found),
+        len(found),
+    )
+
+
+def with_absolute_root(data: Mapping[str, Any]) -> dict[str, Any]:
+    """So that a checkpoint finds its data from any folder."""
+    if not data.get("root"):
+        return dict(data)
+    return {**data, "root": str(Path(data["root"]).expanduser().absolute())}
+
+
+def start_record(dataset: Dataset, content: str, recipe: Mapping[str, Any]) -> RunRecord:
+    """A run's record. The data is known by its `content`, so that moving it changes nothing."""
+    described = {
+        key: value
+        for key, value in dataset.config.items()
+        if key not in ("root", "_target_", "_module_")
+    }
+    config = {key: value for key, value in recipe.items() if not key.startswith("data.")}
+    config |= flatten(described | {"content": content}, "data.")
+    config["synthetic"] = dataset.source.synthetic
+    provenance = {"data": f"{dataset.title}, content {content}"}
+    if recipe.get("pose_model"):
+        provenance["pose model, for videos"] = recipe["pose_model"]
+    return RunRecord(config=config, title=dataset.title, provenance=provenance)
+
+
+def _data_config(trained_on: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
+    if "_target_" not in given:
+        protocol = trained_on["protocol"] | given.get("protocol", {})
+        return {**trained_on, **given, "protocol": protocol}
+    named = describe(Source, "data", given)
+    if named.get("name") == trained_on["name"] and named.get("root") is None:
+        named["root"] = trained_on.get("root")
+    return named

@@ -1,0 +1,32 @@
+"""What `gsi export` does: a model as ONNX, or a dataset as its templates or embeddings."""
+
+from pathlib import Path
+
+from gsi_lightning.data.workers import cores
+from gsi_lightning.errors import InputError
+from gsi_lightning.recognition import exporting
+from gsi_lightning.recognition.model import load_model
+from gsi_lightning.training import datasets
+from gsi_lightning.training.config import ExportConfig
+from gsi_lightning.training.hardware import torch_threads
+
+DEFAULT_NAMES = {"onnx": "model.onnx", "templates": "templates", "embeddings": "embeddings.npz"}
+
+
+def export(config: ExportConfig) -> Path:
+    """Write what the settings ask for, and return where it is."""
+    if config.checkpoint is None:
+        raise InputError("give checkpoint=PATH")
+    out = (config.out or Path(DEFAULT_NAMES[config.what])).expanduser()
+    device = config.trainer.device_type() if config.what == "embeddings" else "cpu"
+    model = load_model(config.checkpoint, device, config.plugins)
+    with torch_threads(config.threads or cores()):
+        if config.what == "onnx":
+            exporting.export_onnx(model, out)
+            return out
+        data = datasets.open_for_model(model.metadata, config, config.pose_model)
+        if config.what == "templates":
+            exporting.export_templates(model, data.store, out)
+        else:
+            exporting.export_embeddings(model, data.dataset, data.store, out)
+    return out
