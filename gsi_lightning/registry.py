@@ -14,7 +14,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import partial
 from types import CodeType
-from typing import Any, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import to_jsonable_python
@@ -65,6 +65,9 @@ _defined: dict[tuple[str, str], type] = {}
 class Registered:
     """A base class whose subclasses are registered as soon as they are defined."""
 
+    leading_arguments: ClassVar[int] = 0
+    """How many of the constructor's first arguments come from us, and are not settings."""
+
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
         register(cls)
@@ -87,7 +90,7 @@ def reference(path: str) -> ClassConfig:
     return {"_target_": name, "_module_": module}
 
 
-def describe(base: type, key: str, given: Any) -> ClassConfig:
+def describe(base: type[Registered], key: str, given: Any) -> ClassConfig:
     """Describe what the user gave: a config, a class, a `partial` of one, or a settings object.
 
     Unlike `build`, this imports the module that a config names, so it is never used on what a
@@ -115,10 +118,11 @@ def describe(base: type, key: str, given: Any) -> ClassConfig:
     return reference(f"{kind.__module__}.{kind.__name__}") | settings
 
 
-def defaults(kind: type) -> dict[str, Any]:
+def defaults(kind: type[Registered]) -> dict[str, Any]:
     """The defaults of a class's settings, as far as they are plain values."""
     found = {}
-    for name, parameter in inspect.signature(kind).parameters.items():
+    parameters = list(inspect.signature(kind).parameters.items())
+    for name, parameter in parameters[kind.leading_arguments :]:
         if isinstance(parameter.default, bool | int | float | str | tuple | list | None):
             found[name] = to_jsonable_python(parameter.default)
     return found

@@ -124,9 +124,9 @@ def test_gsi_plus_runs_on_2d_poses(casia, tmp_path):
 def test_the_gridds_stand_in_is_a_closed_set_that_stops_early(unpacked, tmp_path):
     root = unpacked("kinect2") / "gridds_layout"
     args = ["experiment=paper_gridds", f"data.root={root}", *QUIET, *SMALL_NET]
-    metrics = run("train", tmp_path, *args, "optimizer.lr=0.01", "sampling.batch_size=16")
+    metrics = run("train", tmp_path, *args)
     assert metrics["probes/walk"] == 20
-    assert metrics["accuracy/cycle"] > 0.6  # Chance is 0.1.
+    assert metrics["accuracy/cycle"] >= 0.9
     epochs = next(tmp_path.glob("logs/*/metrics.csv")).read_text().splitlines()[1:]
     assert 10 < len(epochs) < 100
     assert run("evaluate", tmp_path / "again", f"checkpoint={tmp_path}", *QUIET) == metrics

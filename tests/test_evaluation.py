@@ -113,3 +113,22 @@ def test_a_bad_file_of_embeddings_is_named(capsys, change, cause):
     assert "e.npz" in message
     assert cause in message
     assert not [*Path("runs").iterdir()]
+
+
+@pytest.mark.parametrize("distance", ["cosine", "euclidean"])
+def test_parts_are_compared_one_by_one_and_averaged(distance):
+    rng = np.random.default_rng(0)
+    subject = np.arange(300) % 20
+    vectors = (rng.normal(size=(20, 4, 3))[subject] + rng.normal(size=(300, 4, 3))) * (1, 1, 6)
+    np.savez("e.npz", embedding=vectors, subject=subject, walk=np.arange(300) // 20)
+    args = ["embeddings=e.npz", "data=folder", f"distance={distance}", "wandb.mode=disabled"]
+    metrics = run("evaluate", Path("run"), *args)
+
+    if distance == "cosine":
+        unit = vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+        apart = 1 - np.einsum("pfk,gfk->pgk", unit[20:], unit[:20])
+    else:
+        apart = np.linalg.norm(vectors[20:, None] - vectors[:20], axis=2)
+    assert metrics["rank1/walk"] == pytest.approx(
+        np.mean(apart.mean(axis=2).argmin(axis=1) == subject[20:])
+    )

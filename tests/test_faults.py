@@ -20,7 +20,7 @@ KILLS = int(os.environ.get("GSI_TEST_KILLS", 2))
 
 
 def kill_during(command, has_begun, seed, within):
-    """Kill a command and its children at a random moment after `has_begun()`."""
+    """Kill a command and its children at a random moment after `has_begun()`, if it still runs."""
     process = subprocess.Popen(command, start_new_session=True, stderr=subprocess.DEVNULL)
     while process.poll() is None and not has_begun():
         time.sleep(0.002)
@@ -28,6 +28,7 @@ def kill_during(command, has_begun, seed, within):
     if process.poll() is None:
         os.killpg(process.pid, signal.SIGKILL)
     assert process.wait() in (0, -signal.SIGKILL)
+    return process.returncode == -signal.SIGKILL
 
 
 def changes(folder, pattern):
@@ -42,8 +43,9 @@ def test_a_killed_prepare_keeps_what_it_finished(people, capsys):
     args = ["prepare", "data=folder", f"data.root={people}", "cache_dir=cache", "workers=1"]
     kept = {}
     for seed in range(KILLS):
-        kill_during([*GSI, *args], changes("cache", "walks/*/*.npz"), seed, within=0.03)
+        killed = kill_during([*GSI, *args], changes("cache", "walks/*/*.npz"), seed, within=0.01)
         now = {path: path.stat().st_mtime_ns for path in Path("cache").glob("walks/*/*.npz")}
+        assert seed or (killed and 0 < len(now) < 102)
         assert kept.items() <= now.items()
         assert all(read_entry(path)[1] for path in now)
         kept = now
@@ -55,11 +57,14 @@ def test_a_killed_prepare_keeps_what_it_finished(people, capsys):
 @pytest.mark.parametrize(
     ("args", "folder"), [([], "hydra.run.dir"), (["-m", "seed=0,1"], "hydra.sweep.dir")]
 )
+@pytest.mark.slow
 def test_a_killed_run_or_sweep_ends_like_an_unbroken_one(args, folder):
     args = ["train", *args, *TINY, f"trainer.max_epochs={20 * KILLS}"]
     assert gsi(*args, f"{folder}=unbroken") == 0
     for seed in range(KILLS):
-        kill_during([*GSI, *args, f"{folder}=broken"], changes("broken", "**/*.ckpt"), seed, 0.4)
+        saved = changes("broken", "**/*.ckpt")
+        killed = kill_during([*GSI, *args, f"{folder}=broken"], saved, seed, within=0.1)
+        assert seed or (killed and not list(Path("broken").rglob("best.ckpt")))
     assert gsi(*args, f"{folder}=broken") == 0
     expected, found = (
         [
@@ -88,7 +93,7 @@ for at in itertools.count():
 def test_a_killed_enrolment_never_damages_the_gallery(geinet_run, people):
     command = [sys.executable, "-c", ENROLL_FOREVER, geinet_run, people / "p20" / "w0.csv"]
     for seed in range(KILLS):
-        kill_during(command, changes(".", "confirmed"), seed, within=0.2)
+        assert kill_during(command, changes(".", "confirmed"), seed, within=0.2)
         enrolled = gallery_file.read(Path("g.npz")).people()
         assert {*Path("confirmed").read_text().split()} <= {*enrolled}
     gallery_file.remove(Path("g.npz"), next(iter(enrolled)))

@@ -176,6 +176,20 @@ def test_bad_input_gives_a_message_or_finite_templates(seed):
                 assert np.abs(cycles["joints"].numpy()).max() < 10
 
 
+@pytest.mark.parametrize("placeholder", [np.nan, np.inf, 0, -1, 1e300, 9e6])
+def test_a_few_bad_points_cost_no_cycle(placeholder):
+    """Without this, refusing everything would pass the test above."""
+    joints = WALK.astype(float)
+    joints[np.random.default_rng(0).random(joints.shape[:2]) < 0.02] = placeholder
+    Path("a.csv").write_text(as_table(joints))
+    Path("a.pkl").write_bytes(pickle.dumps(joints))
+    np.savez("a.npz", joints=joints)
+    expected = read_walk(WALK, joints="gsi17").cycles()["joints"]
+    for name in ("a.csv", "a.pkl", "a.npz"):
+        cycles = read_walk(name, joints="gsi17").cycles()
+        np.testing.assert_allclose(cycles["joints"], expected, atol=0.07)
+
+
 def test_input_past_the_limits_is_refused_before_it_is_loaded():
     with open("huge.csv", "wb") as file:
         file.truncate(MAX_BYTES + 1)

@@ -3,6 +3,8 @@ import doctest
 import numpy as np
 import pytest
 import torch
+from natsort import natsorted
+from PIL import Image
 
 from gsi_lightning.data.batches import to_tensors
 from gsi_lightning.rendering import rasterizer
@@ -10,7 +12,7 @@ from gsi_lightning.rendering.gsi import GsiJoints, GsiLines
 from gsi_lightning.rendering.limbs import LimbTemplates
 from gsi_lightning.rendering.measures import BodyMeasures, GaitStatistics
 from gsi_lightning.rendering.rasterizer import Rasterizer
-from gsi_lightning.silhouette.cycles import face_right, mean_silhouette, silhouette_strides
+from gsi_lightning.silhouette.cycles import mean_silhouette, silhouette_strides
 from gsi_lightning.silhouette.frames import pack
 from gsi_lightning.skeleton import topology as body
 from gsi_lightning.sources.formats.images import FramesReader
@@ -121,10 +123,27 @@ def test_a_silhouette_is_the_same_wherever_it_stands_and_without_specks():
     assert np.unpackbits(pack(near) ^ pack(far)).mean() < 0.02
 
 
-def test_real_silhouettes_face_one_way(unpacked):
+def test_real_silhouettes_face_the_way_that_they_walk(unpacked):
+    directions = []
     for folder in unpacked("weizmann_masks").glob("*walk*"):
+        masks = [np.array(Image.open(path).convert("L")) for path in natsorted(folder.iterdir())]
+        first, last = (mask.nonzero()[1].mean() for mask in (masks[0], masks[-1]))
+        directions.append(last > first)
         frames = FramesReader(timing={"fps": 25}).read(folder)[0].silhouettes
-        energy = mean_silhouette(frames)
-        np.testing.assert_array_equal(face_right(energy[:, ::-1]), energy)
+        as_filmed = (np.unpackbits(frames, axis=-1).mean(axis=0) * 255).round()
+        expected = as_filmed if directions[-1] else as_filmed[:, ::-1]
+        np.testing.assert_allclose(mean_silhouette(frames), expected, atol=1)
         stride = np.diff(silhouette_strides(np.arange(len(frames)) / 25, frames).spans)
         assert 0.9 < stride.mean() < 1.3
+    assert set(directions) == {True, False}
+
+
+@pytest.mark.parametrize("subject", range(4))
+def test_a_simulated_walker_faces_right_from_either_side(subject):
+    def filmed(view):
+        return camera.film(stroll(subject, strides=1), view, False, False)
+
+    for view, mirrored in ((270, False), (90, True)):  # At 90 degrees the walker goes left.
+        as_filmed = (np.unpackbits(filmed(view), axis=-1).mean(axis=0) * 255).round()
+        expected = as_filmed[:, ::-1] if mirrored else as_filmed
+        np.testing.assert_allclose(mean_silhouette(filmed(view)), expected, atol=1)

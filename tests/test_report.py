@@ -126,3 +126,28 @@ def test_folds_pool_by_probes_and_seeds_give_the_deviation():
     runs = [setting("a", right[seed], seed) for seed in (0, 1)]
     runs += [setting("a", np.arange(30) < 10, seed, first=10) for seed in (0, 1)]
     assert tables.summary(grouped(*runs)).rows[0][2:5] == ["2", "40", "45.0 ± 7.1"]
+
+
+def test_a_run_and_its_evaluation_count_once():
+    trained = setting("a", np.arange(10) < 6)
+    again = trained.model_copy(update={"overrides": {"checkpoint": "run"}})
+    assert tables.summary(grouped(trained, again)).rows == tables.summary(grouped(trained)).rows
+
+
+def test_runs_with_and_without_validation_are_not_compared():
+    first, second = (
+        setting(name, np.arange(100) < count) for name, count in (("a", 50), ("b", 80))
+    )
+    first.config["validation"], second.config["validation"] = True, False
+    (table,) = tables.comparison(grouped(first, second))
+    assert table.rows[1][2:4] == ["", "other training subjects: validation differs"]
+
+
+def test_a_perfect_score_on_few_probes_is_uncertain():
+    for count, lowest in ((1, 0.207), (20, 0.839)):  # by Wilson's formula
+        (only,) = grouped(setting("a", np.ones(count, bool)))
+        assert only.interval("walk") == pytest.approx((lowest, 1), abs=0.001)
+    (table,) = tables.comparison(
+        grouped(setting("a", np.zeros(2, bool)), setting("b", np.ones(2, bool)))
+    )
+    assert table.rows[1][3] == "too few subjects to tell"

@@ -72,6 +72,7 @@ def test_a_failed_job_stops_no_other_and_is_all_that_a_rerun_does(monkeypatch, c
     assert len(results(sweep)) == 3
 
 
+@pytest.mark.slow
 def test_every_launcher_gives_the_same_results(tmp_path):
     for launcher in ("basic", "joblib", "submitit_local"):
         args = [
@@ -96,6 +97,7 @@ def test_two_processes_in_a_sweep_give_one_run_a_job_and_the_same_score(tmp_path
     assert alone["probes/cycle"] == record.scores.metrics["probes/cycle"]
 
 
+@pytest.mark.slow
 def test_torchrun_starts_one_run(tmp_path):
     torchrun = [
         sys.executable,
@@ -140,6 +142,7 @@ def test_each_sweep_file_gives_its_jobs_folders_of_their_own(name, jobs):
 
 
 def test_the_dashboard_and_the_wandb_sweep_name_things_that_runs_have(plus_run):
+    pytest.importorskip("wandb_workspaces")
     (record,) = find_runs([plus_run]).values()
     logged = {*record.scores.metrics, *record.history[0]}
     panels = runpy.run_path(CHECKOUT / "sweep" / "wandb" / "dashboard.py")["SECTIONS"]

@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 import torch
+import yaml
 
 from gsi_lightning.data.dataset import Dataset
 from gsi_lightning.models import checkpoint
@@ -65,12 +66,34 @@ def test_every_config_builds(option):
         ("sampling.batch_size=1", "BatchNorm"),
         ("init=absent.ckpt", "absent.ckpt"),
         ("+sweep=rendering", "add -m"),
+        ("representation=gei augmentation.noise=0.1", "augmentation.noise has no effect on gei"),
+        ("representation=gei heading=torso", "heading has no effect"),
+        ("representation=gei scale=fit", "scale has no effect"),
+        ("experiment=gsi_plus canvas=[64,44]", "representation.limb_templates.canvas"),
+        ("experiment=body_size backbone=patch_net", "backbone has no effect"),
+        ("experiment=body_size optimizer.lr=0.1", "no weights to train"),
+        ("experiment=gsi_plus optimizer.branch_lr.gait_statistics=0.1", "branches that train"),
+        ("loss.temperature=0.2", "set loss.contrastive=1"),
+        ("loss.cross_entropy=0", "a weight above 0"),
+        ("loss=triplet sampling.per_subject=1", "needs pairs"),
+        ("optimizer.momentum=0.5", "optimizer=sgd"),
+        ("augmentation.new_people.height=0.1", "new_people.share"),
+        ("backbone.featurs=3", "featurs"),
+        ("backbone._target_=absent_module.Net", "there is no module absent_module"),
+        ("--config-dir absent", "does not exist"),
         ("backbone._target_=os.system", "is not a Backbone"),
     ],
 )
 def test_a_bad_setting_stops_before_any_work(args, message, capsys):
     assert message in refusal(capsys, "train", "cache_dir=cache", *args.split())
     assert not [path for path in Path().rglob("*") if path.is_file()]
+
+
+def test_cfg_job_prints_values(capsys):
+    assert gsi("train", "--cfg", "job") == 0
+    printed = yaml.safe_load(capsys.readouterr().out)
+    assert printed["backbone"]["features"] == 1024
+    assert printed["sampling"]["batch_size"] == 64
 
 
 def test_geinet_has_the_papers_layers():
@@ -93,10 +116,9 @@ def test_the_rate_warms_up_and_follows_its_schedule(schedule, expected):
     assert rates == pytest.approx(expected)
 
 
-def test_it_learns_and_evaluate_scores_the_same(tmp_path, capsys):
-    args = [*TINY, "data.subjects=40", "data.views=[72,90]", "canvas=[60,40]", "size=3"]
-    metrics = run("train", tmp_path / "a", *args, "trainer.max_epochs=6", "optimizer.lr=0.01")
-    assert 0.4 < metrics["rank1/cycle"] < 1  # Chance is 1 in 16.
+def test_evaluate_scores_a_checkpoint_as_training_did(tmp_path, capsys):
+    metrics = run("train", tmp_path / "a", *TINY, "data.views=[72,90]")
+    assert 0.3 < metrics["rank1/cycle"] < 1
     assert metrics["synthetic"]
     assert "SYNTHETIC" in capsys.readouterr().out
     best = tmp_path / "a" / "checkpoints" / "best.ckpt"

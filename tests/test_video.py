@@ -154,3 +154,40 @@ def test_the_bundle_is_checked_by_hash_and_falls_back_on_the_wheel(pose_bundle, 
     assert fallbacks == [wrong]
     assert not wrong.exists()
     assert right.read_bytes() == pose_bundle.read_bytes()
+
+
+def test_slow_motion_is_named_and_then_read(images, upright):
+    write_video("slow.mp4", images, [at / 25 * 4 for at in range(len(images))])
+    with pytest.raises(InputError, match=r"too slow.*data\.speed=4"):
+        read_walk("slow.mp4").cycles()
+    assert_alike(read_walk("slow.mp4", speed=4), upright)
+
+
+def test_an_avi_with_dropped_frames_keeps_its_cadence(images, upright):
+    kept = [at for at in range(len(images)) if at < 6 or at % 2]
+    with av.open("dropped.avi", "w") as output:
+        stream = output.add_stream("mpeg4", 25, bit_rate=10**7)
+        stream.height, stream.width = images[0].shape[:2]
+        for at in kept:
+            frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(images[at]), "rgb24")
+            frame.pts = at
+            output.mux(stream.encode(frame))
+        output.mux(stream.encode())
+    assert_alike(read_walk("dropped.avi"), upright)
+
+
+def test_a_cut_off_clip_gives_what_it_holds_and_says_so(shared, capsys):
+    whole = (shared / "kth" / "person01_walking_d1_uncomp.avi").read_bytes()
+    Path("cut.avi").write_bytes(whole[: len(whole) // 2])
+    assert gsi("render", "cut.avi") == 0
+    assert "cut.avi: it is cut off after" in capsys.readouterr().err
+
+
+def test_render_never_replaces_its_input(images, capsys):
+    write_video("pose.mp4", images)
+    before = Path("pose.mp4").read_bytes()
+    assert "pose.mp4" in refusal(capsys, "render", "pose.mp4", "out=.")
+    assert Path("pose.mp4").read_bytes() == before
+    for _ in range(2):
+        assert gsi("render", "pose.mp4", "out=seen") == 0
+    assert "would be replaced" in refusal(capsys, "render", "seen/pose.mp4", "out=seen")

@@ -9,8 +9,8 @@ from gsi_lightning.errors import InputError
 from gsi_lightning.skeleton.strides import USUAL_STRIDE
 from gsi_lightning.sources.recording import Recording
 
-# Seconds. A file's own clock is trusted further than a guessed rate, and the user's word always.
-LIKELY_STRIDES = {"guess": (0.75, 1.55), "clock": (0.65, 1.8)}
+# Seconds. The walks of KGBD lie between 0.95 and 1.62. Only the user's word can widen this.
+LIKELY_STRIDES = (0.7, 1.75)
 OTHER_SPEEDS = (2, 4, 8, 0.5, 0.25)
 COMMON_RATES = (10, 15, 20, 25, 30, 50, 60, 100, 120, 200, 240)
 MIN_COVERAGE = 0.4  # of the time in view that strides fill in a walk that is timed rightly
@@ -22,7 +22,7 @@ def check_pace(recording: Recording, stretches: list[Stretch]) -> None:
     if recording.time_basis == "stated" and has_steps:
         return
     stride = _typical_stride(recording, stretches)
-    shortest, longest = LIKELY_STRIDES.get(recording.time_basis, LIKELY_STRIDES["clock"])
+    shortest, longest = LIKELY_STRIDES
     if stride is None or shortest <= stride <= longest:
         return
 

@@ -40,7 +40,7 @@ def check(store: Store) -> None:
     ]
     if len(failed) > store.usable.sum() or not store.usable.any():
         if not failed:
-            raise InputError("the dataset has no walks; try data.views=all")
+            raise InputError("none of the dataset's walks is in data.views; try data.views=all")
         commonest = Counter(walk.problem[:20] for walk in failed).most_common(1)[0][0]
         example = next(walk for walk in failed if walk.problem.startswith(commonest))
         raise InputError(

@@ -1,6 +1,7 @@
 """An ordered parallel map in which a crash costs one item and nothing else."""
 
 import os
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
@@ -26,6 +27,8 @@ def isolated_map(
     function: Callable[[Item], Result], items: Sequence[Item], workers: int, chunk: int = 1
 ) -> Iterator[Result | None]:
     """Yield each item's result, or None for one that killed its process."""
+    # loky replaces a worker that has grown, which loading MediaPipe makes it do. No item is lost.
+    warnings.filterwarnings("ignore", "A worker was restarted")
     # A pool for each worker, because a death breaks every task in a pool.
     idle: SimpleQueue[loky.ProcessPoolExecutor] = SimpleQueue()
     for _ in range(workers):

@@ -30,6 +30,8 @@ class Backbone(nn.Module, Registered):
         ...         return self.layer(templates.flatten(1))
     """
 
+    leading_arguments = 1
+
     def stored_settings(self) -> dict[str, Any]:
         """Further constructor arguments that a checkpoint needs to build this network again."""
         return {}

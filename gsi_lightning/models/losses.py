@@ -36,6 +36,7 @@ class Loss(nn.Module, Registered):
         ...         return torch.cdist(features, features)[same].mean()
     """
 
+    leading_arguments = 2
     needs_pairs: ClassVar[bool] = False
     """Whether a batch must hold several cycles of each of its subjects."""
     takes_new_people: ClassVar[bool] = False

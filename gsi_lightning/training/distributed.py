@@ -17,7 +17,7 @@ from pytorch_lightning.plugins.environments import (
 from gsi_lightning.errors import InputError
 from gsi_lightning.training.hardware import Hardware
 
-Result = TypeVar("Result")
+Outcome = TypeVar("Outcome")
 
 
 def launched_rank(hardware: Hardware) -> int | None:
@@ -47,7 +47,7 @@ def cluster_environment(hardware: Hardware) -> ClusterEnvironment:
     return LightningEnvironment()
 
 
-def run_on_every_device(hardware: Hardware, work: Callable[[], Result]) -> Result:
+def run_on_every_device(hardware: Hardware, work: Callable[[], Outcome]) -> Outcome:
     """Run `work` in each process, and return the first one's result.
 
     Lightning's own launcher would run the command line again, and with it a whole sweep.
