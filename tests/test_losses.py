@@ -53,6 +53,7 @@ def test_supervised_contrastive():
 def test_arcface():
     made = objective(arcface=1, arcface_margin=0.2, arcface_scale=10)
     (centres,) = made.parameters()
+    centres = centres if len(centres) == 6 else centres.T  # The library has stored it both ways.
     angles = (normalize(FEATURES) @ normalize(centres, dim=0)).acos()
     angles = angles + 0.2 * torch.eye(4)[LABELS]
     expected = torch.nn.functional.cross_entropy(10 * angles.cos(), LABELS)
@@ -110,8 +111,7 @@ def test_geinet_learns(hard_data, settings):
     small = {"canvas": (36, 24), "size": 2, "backbone": {"features": 64}}
     untrained = score(hard_data, **small, lr=1e-12, max_epochs=1)
     trained = score(hard_data, **small, **{"lr": 0.01, "max_epochs": 5} | settings)
-    print(untrained, trained)
-    assert trained > untrained + 0.05
+    assert trained > untrained + 0.2
 
 
 @pytest.mark.slow
@@ -121,5 +121,4 @@ def test_each_trained_branch_of_gsi_plus_learns(hard_data):
     trained = gsi.train(hard_data, **settings | {"max_epochs": 4})
     for name in ("only limb_templates", "only joint_time"):
         before, after = (run.record.scores.parts[name].metrics for run in (untrained, trained))
-        print(before["map/cycle"], after["map/cycle"])
-        assert after["map/cycle"] > before["map/cycle"] + 0.05
+        assert after["map/cycle"] > before["map/cycle"] + 0.1

@@ -80,5 +80,16 @@ def test_whitening_makes_a_subject_vary_alike_in_every_direction():
     subjects = torch.arange(4).repeat(500)
     features = torch.randn(2000, 5) @ torch.randn(5, 5) + 9 * torch.randn(4, 5)[subjects]
     whitener = Whitener(5, Whitening(shrinkage=1e-7))
-    whitener.fit(features, subjects)
+    whitener.fit(features, subjects, subjects)
     torch.testing.assert_close(whitener(features)[::4].T.cov(), torch.eye(5), atol=0.2, rtol=0)
+
+
+def test_whitening_can_shrink_what_differs_between_walks_further():
+    torch.manual_seed(0)
+    walks = torch.arange(400).repeat_interleave(50)
+    features = torch.stack([torch.randn(400)[walks], torch.randn(len(walks))], dim=1)
+    whitener = Whitener(2, Whitening(shrinkage=1e-7, between_walks=3))
+    whitener.fit(features, walks // 100, walks)
+    torch.testing.assert_close(
+        whitener(features).std(dim=0), torch.tensor([0.5, 1]), atol=0.05, rtol=0
+    )

@@ -5,7 +5,7 @@ defaults:
   - override /loss: gsi_plus
   - override /optimizer: gsi_plus
 
-whitening: {shrinkage: 0.1}
+whitening: {shrinkage: 0.05, between_walks: 5}
 
 trainer:
   max_epochs: 25

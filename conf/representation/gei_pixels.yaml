@@ -5,4 +5,4 @@ gei_pixels:
   backbone:
     _target_: gsi_lightning.models.backbones.flatten.Flatten
   whitening: {shrinkage: 1.0}
-  weight: 4
+  weight: 6.4

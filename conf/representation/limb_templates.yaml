@@ -6,4 +6,4 @@ limb_templates:
   phases: ${gsi.default:limb_templates.phases}
   scale: ${scale}
   occluded: ${occluded}
-  weight: 0.5
+  whitening: {shrinkage: 0.5, between_walks: 5}

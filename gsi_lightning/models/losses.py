@@ -120,7 +120,8 @@ class ArcFace(Loss):
         super().__init__()
         self.loss = ArcFaceLoss(subjects, features, margin=math.degrees(margin), scale=scale)
         # The library draws the class centres so long that a step would barely turn them.
-        nn.init.normal_(self.loss.W, std=features**-0.5)
+        (centres,) = self.loss.parameters()
+        nn.init.normal_(centres, std=features**-0.5)
 
     def forward(self, features: PartFeatures, labels: Labels) -> Scalar:
         return _in_full_precision(self.loss, features, labels)

@@ -20,6 +20,9 @@ def from_format_1(contents: dict[str, Any]) -> dict[str, Any]:
     metadata = _with_registered_names(contents[KEY])
     # These models learnt from walks whose sideways tilt was left in.
     metadata["model"] = metadata.pop("blueprint") | {"tilt": "keep"}
+    for name, branch in metadata["model"]["representation"].items():
+        if branch["_target_"] == "gait_statistics":
+            branch["dynamics"] = metadata["recipe"][f"branch.{name}.dynamics"] = False
     people = {population(metadata["data"]): metadata["subjects"]}
     metadata["trained_on"] = {"walks": metadata.pop("seen"), "people": people}
     if metadata["data"]["_target_"] == "folder":

@@ -50,7 +50,9 @@ def fit_whiteners(
     if not branches:
         return
     chosen = np.sort(_sample(cycles, MAX_WHITENING_CYCLES))
-    _, subjects = np.unique(store.subjects[store.owner[chosen]], return_inverse=True)
+    walks = store.owner[chosen]
+    _, subjects = np.unique(store.subjects[walks], return_inverse=True)
+    groups = torch.from_numpy(subjects), torch.from_numpy(walks)
     batches = defaultdict(list)
     with evaluating(embedder):
         for templates in embedder.rendered_batches(store.cycles, chosen, branches):
@@ -58,7 +60,7 @@ def fit_whiteners(
                 batches[name].append(features.flatten(1))
         for name in branches:
             features = torch.cat(batches.pop(name))
-            embedder.whiteners[name].fit(features, torch.from_numpy(subjects))  # type: ignore[operator]
+            embedder.whiteners[name].fit(features, *groups)  # type: ignore[operator]
 
 
 def _sample(cycles: Int[np.ndarray, " cycle"], limit: int) -> Int[np.ndarray, " chosen"]:

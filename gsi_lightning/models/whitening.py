@@ -16,6 +16,8 @@ OUTLIER = 3  # deviations at which a standardised feature levels off
 class Whitening(Settings):
     shrinkage: float = Field(0.1, gt=0)
     """Added to every direction's variance, as a share of the mean variance."""
+    between_walks: float = Field(0, ge=0)
+    """Extra weight on how one subject's walks differ, which a gallery walk's mean does not hide."""
     standardise: bool = False
     """For features in different units, which also have their outliers damped."""
 
@@ -42,17 +44,20 @@ class Whitener(nn.Module):
     def forward(self, features: Features) -> Features:
         return self._centred(features) @ self.matrix
 
-    def fit(self, features: Features, subjects: Int[Tensor, " batch"]) -> None:
+    def fit(
+        self, features: Features, subjects: Int[Tensor, " batch"], walks: Int[Tensor, " batch"]
+    ) -> None:
         """Estimate how the cycles of one subject vary, and undo that."""
         self.mean.copy_(features.mean(dim=0))
         self.scale.copy_(1 / (OUTLIER * features.std(dim=0, correction=0) + 1e-4))
         centred = self._centred(features).cpu()
-        _, subjects, counts = subjects.unique(return_inverse=True, return_counts=True)
-        sums = torch.zeros(len(counts), centred.shape[1]).index_add_(0, subjects, centred)
-        subject_means = sums / counts[:, None]
-        centred -= subject_means[subjects]
-
+        centred -= _mean_of_own_group(centred, subjects)
         covariance = (centred.T @ centred).double() / len(centred)
+        if self.settings.between_walks:
+            of_walks = _mean_of_own_group(centred, walks)
+            between = (of_walks.T @ of_walks).double() / len(centred)
+            covariance += self.settings.between_walks * between
+
         identity = torch.eye(len(covariance), dtype=torch.float64)
         covariance += identity * (self.settings.shrinkage * covariance.diag().mean() + 1e-9)
         root = torch.linalg.cholesky(covariance, upper=True)
@@ -61,3 +66,9 @@ class Whitener(nn.Module):
     def _centred(self, features: Features) -> Features:
         centred = features - self.mean
         return (centred * self.scale).tanh() if self.settings.standardise else centred
+
+
+def _mean_of_own_group(features: Features, groups: Int[Tensor, " batch"]) -> Features:
+    _, group, counts = groups.unique(return_inverse=True, return_counts=True)
+    sums = features.new_zeros(len(counts), features.shape[1]).index_add_(0, group, features)
+    return (sums / counts[:, None])[group]

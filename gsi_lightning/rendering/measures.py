@@ -15,6 +15,7 @@ _FIRST, _SECOND = torch.eye(17)[torch.tril_indices(17, 17, -1)]
 PAIRS = (_FIRST - _SECOND).T
 """(joint, pair), with 1 and -1 for the two joints of each pair."""
 HARMONICS = 2
+NOISE_FLOOR = 1e-4  # Near zero, a square root would blow up errors of rounding.
 
 
 class BodyMeasures(Representation):
@@ -30,17 +31,28 @@ class BodyMeasures(Representation):
 class GaitStatistics(Representation):
     """The mean and spread of positions, bones and distances, with the joints' rhythm."""
 
+    dynamics: bool = True
+    """Also how fast each of them changes. Spreads and speeds then go in as their square roots,
+    which are closer to the normal distribution that whitening assumes."""
+
     pictorial = False
 
     def __call__(self, cycles: Cycles, rasterizer: Form = "auto") -> Templates:
         joints = cycles["joints"]
         # As one product, which is several times faster than picking out the pairs.
-        apart = joints.movedim(-1, 0).contiguous() @ to_device(PAIRS, joints.device)
-        parts = joints, *directions_and_lengths(joints), apart.square_().sum(dim=0).sqrt_()
-        series = torch.cat([part.flatten(2) for part in parts], dim=2)
+        offsets = joints.movedim(-1, 0).contiguous() @ to_device(PAIRS, joints.device)
+        distances = offsets.square_().sum(dim=0).sqrt_()
+        parts = joints, *directions_and_lengths(joints), distances
+        series = torch.cat([part.flatten(2) for part in parts], dim=2)  # (batch, frame, measure)
+
         mean = series.mean(dim=1)
-        spread = (series - mean[:, None]).square().mean(dim=1).sqrt()
-        measures = [mean, spread, _harmonics(joints), cycles["seconds"][:, None]]
+        variation = (series - mean[:, None]).square_().mean(dim=1).sqrt()
+        if self.dynamics:
+            tenth = max(1, series.shape[1] // 10)  # of a cycle
+            change = series.roll(tenth, dims=1).sub_(series).abs_().mean(dim=1)
+            variation = torch.cat([variation, change], dim=1)
+            variation = (variation + NOISE_FLOOR).sqrt()
+        measures = [mean, variation, _harmonics(joints), cycles["seconds"][:, None]]
         return torch.cat(measures, dim=1)[:, None, None]
 
 
@@ -48,7 +60,8 @@ def _harmonics(joints: Float[Tensor, "batch frame 17 3"]) -> Float[Tensor, "batc
     """Fourier coefficients, timed from the near leg's forward swing and not the cycle's start."""
     frames = joints.shape[1]
     angle = torch.arange(frames, device=joints.device) * (2 * math.pi / frames)
-    near, far = select(joints, body.KNEES + body.ANKLES)[..., 0].unflatten(2, (2, 2)).unbind(-1)
+    forward = select(joints, body.KNEES + body.ANKLES)[..., 0]
+    near, far = forward[..., 0::2], forward[..., 1::2]
     lead = (near - far).sum(dim=2)
     angle = angle - torch.atan2(lead @ angle.sin(), lead @ angle.cos())[:, None]
     waves = [wave(k * angle) for k in range(1, HARMONICS + 1) for wave in (torch.cos, torch.sin)]
