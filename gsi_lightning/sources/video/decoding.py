@@ -78,11 +78,12 @@ class Video:
         # AVI stores no presentation times, and those guessed for it come out of order. But its
         # packets are numbered, with gaps where frames were dropped, and frames take those in turn.
         is_avi = container.format.name == "avi"
+        tick = float(stream.time_base or 0)
         slots: deque[float] = deque()
         damaged, end = 0, 0.0
         for packet in _packets(container):
             if packet is not None and packet.dts is not None:
-                slots.append(float(packet.dts * (stream.time_base or 0)))
+                slots.append(packet.dts * tick)
                 end = max(end, slots[-1])
             try:
                 frames = stream.decode(packet)
@@ -94,7 +95,8 @@ class Video:
             for frame in frames:
                 damaged += frame.is_corrupt
                 slot = slots.popleft() if slots else None
-                yield frame, slot if is_avi else frame.time
+                shown_at = None if frame.pts is None else frame.pts * tick
+                yield frame, slot if is_avi else shown_at
 
         length = _declared_end(container)
         if end < length - MAX_SHORTFALL:
