@@ -1,9 +1,7 @@
 """The manual's commands, examples and links, taken from its own pages."""
 
-import os
 import re
 import shlex
-import shutil
 import subprocess
 from pathlib import Path
 
@@ -34,7 +32,7 @@ def write_walk(path, subject, take):
     Path(path).write_text(as_table(skeleton(subject, take)))
 
 
-def test_the_tutorial_and_then_the_api_examples_run():
+def run_tutorial_and_api(docs):
     for subject, name in enumerate(NAMES):
         for take in (1, 2):
             write_walk(f"walks/{name}/{take}.csv", subject, take)
@@ -42,38 +40,57 @@ def test_the_tutorial_and_then_the_api_examples_run():
     order = [JOINTS.index(name) if name in JOINTS else 0 for name in LAYOUTS["kinect25"]]
     np.save("kinect.npy", 1000 * skeleton(0, 1)[:, order])
 
-    for args in commands("docs/tutorial.md"):
+    for args in commands(docs / "tutorial.md"):
         assert gsi(*args, *(QUICK + QUIET if args[0] == "train" else [])) == 0, args
     assert Path("why", "001_visitor-csv.png").exists()
     made = {}
-    exec("".join(blocks("docs/api.md", "python")), made)
+    exec("".join(blocks(docs / "api.md", "python")), made)
     assert made["result"].ranking[0].person == "ann"
     assert made["same"].cycles()["joints"] == pytest.approx(made["cycles"]["joints"], abs=1e-3)
     assert made["gallery"].people() == {"ann": 2}
 
 
-def test_a_dataset_a_representation_and_a_backbone_take_two_files_each(tmp_path):
-    page = "docs/development.md"
-    for folder in ("gsi_lightning", "conf"):
-        shutil.copytree(CHECKOUT / folder, folder)
+def test_the_tutorial_and_then_the_api_examples_run():
+    run_tutorial_and_api(CHECKOUT / "docs")
+
+
+def write_extension(page):
+    """Each block of the page that starts with a file's name, and a dataset for them."""
     for block in blocks(page, "python") + blocks(page, "yaml"):
-        Path(block.splitlines()[0].removeprefix("# ")).write_text(block)
+        path = Path(block.splitlines()[0].removeprefix("# "))
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(block)
     for subject, name in enumerate(NAMES):
         for take in (1, 2):
             write_walk(f"lab/{name}_{take}.csv", subject, take)
-    (args,) = commands(page)
-    output = subprocess.check_output(
-        [*GSI, *args, *QUICK, *QUIET, "rasterizer=torch"],
-        env=os.environ | {"PYTHONPATH": str(tmp_path)},
-        text=True,
+    return commands(page)
+
+
+@pytest.mark.slow
+def test_the_page_on_own_classes_runs():
+    for args in write_extension("docs/extending.md"):
+        options = [*QUICK, *QUIET] if args[0] == "train" else QUIET
+        output = subprocess.check_output([*GSI, *args, *options], text=True)
+        assert "Scores on lab" in output
+
+
+@pytest.mark.slow
+def test_the_page_on_training_from_python_runs():
+    made = {}
+    exec("".join(blocks("docs/python.md", "python")), made)
+    assert made["saved"].metrics["rank1/cycle"] == pytest.approx(
+        made["scorer"].scores.metrics["rank1/cycle"]
     )
-    assert "Scores on lab" in output
 
 
 @pytest.mark.parametrize(
-    "page", [page for page in PAGES if page.stem != "development"], ids=lambda page: page.name
+    "page", [page for page in PAGES if page.stem != "extending"], ids=lambda page: page.name
 )
 def test_every_key_and_option_in_a_command_exists(page):
+    assert_commands_compose(page)
+
+
+def assert_commands_compose(page):
     for command, *args in commands(page):
         assert command in COMMANDS
         if command in ("train", "evaluate", "prepare"):

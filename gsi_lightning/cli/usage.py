@@ -2,7 +2,9 @@
 
 _FILES = """\
 Skeleton files are read like the model's training data, unless told otherwise:
-  data.joints=kinect25 data.unit=mm data.up=-y data.fps=60 data.dimensions=2"""
+  data.joints=kinect25 data.unit=mm data.up=-y data.fps=60 data.dimensions=2
+  data.away=-z data.speed=4 data.image_size=[1920,1080] data.person=ID
+A model with classes of your own needs plugins=[MODULE]."""
 
 COMMANDS = {
     "train": """\
@@ -16,13 +18,17 @@ Train a model, and score it on subjects that it never saw.
 data            synthetic, kgbd, casia_b, gridds, kth or folder
 representation  gsi_joints, gsi_lines, gei, ... or a list of them to fuse
 experiment      gsi_plus, hybrid, body_size, paper_casia_b or paper_gridds
+backbone        geinet, patch_net or pretrained
+loss            cross_entropy, triplet, contrastive, arcface, or a list of them to add up
+optimizer       adamw, adam or sgd, with schedule=cosine, constant or steps
+--config-dir    a folder with configs for classes of your own
 hydra.run.dir   the run's folder; the same one again resumes the run
 --cfg job       prints every setting""",
     "evaluate": """\
 Score a checkpoint, or another model's embeddings.
 
   gsi evaluate checkpoint=RUN/checkpoints/best.ckpt [data=NAME] [data.root=PATH]
-      [by_branch=true]
+      [by_branch=true] [plugins=[MODULE]]
   gsi evaluate embeddings=FILE.npz data=casia_b [data.views=all] [distance=euclidean]""",
     "prepare": """\
 Extract poses and cycles into the cache, and say how well that went.
@@ -34,8 +40,8 @@ Extract poses and cycles into the cache, and say how well that went.
 Show what the model sees in a video or skeleton file.
 
   gsi render FILE [out=FOLDER] [radius=8] [thickness=8] [heading=auto] [scale=metric]
-      [occluded=keep] [pose_model=PATH]
-      [data.joints=kinect25] [data.unit=mm] [data.up=-y] [data.fps=60]""",
+      [tilt=remove] [occluded=keep] [pose_model=PATH]
+      [data.joints=kinect25] [data.unit=mm] [data.up=-y] [data.fps=60] [data.speed=4]""",
     "report": """\
 Compare any runs and sweeps on one page.
 
@@ -43,10 +49,10 @@ Compare any runs and sweeps on one page.
     "enroll": f"""\
 Add walks to a gallery, list it, or remove a person from it.
 
-  gsi enroll checkpoint=CKPT gallery=FILE person=NAME WALK...
+  gsi enroll checkpoint=CKPT gallery=FILE person=NAME WALK... [person=OTHER WALK...]
   gsi enroll checkpoint=CKPT gallery=FILE FOLDER    (<person>/<walk>, or a manifest.csv)
   gsi enroll gallery=FILE                           (lists it)
-  gsi enroll gallery=FILE remove=NAME
+  gsi enroll gallery=FILE remove=NAME [remove=OTHER]
 
 {_FILES}""",
     "identify": f"""\
@@ -60,7 +66,8 @@ Rank the enrolled people for each walk.
 Write a model as ONNX, or a dataset's templates or embeddings.
 
   gsi export checkpoint=CKPT [out=model.onnx]
-  gsi export checkpoint=CKPT what=templates|embeddings [out=PATH] [data=NAME] [data.root=PATH]""",
+  gsi export checkpoint=CKPT what=templates|embeddings [out=PATH] [data=NAME] [data.root=PATH]
+      [plugins=[MODULE]]""",
 }
 
 

@@ -9,7 +9,8 @@ from pydantic import ValidationError
 
 from gsi_lightning.data.protocol import Protocol
 from gsi_lightning.errors import InputError
-from gsi_lightning.registry import ClassConfig, build, code_digest
+from gsi_lightning.hashing import code_digest
+from gsi_lightning.registry import ClassConfig, build
 from gsi_lightning.settings import setting_error
 from gsi_lightning.sources.labels import unify
 from gsi_lightning.sources.source import Clip, Request, Source

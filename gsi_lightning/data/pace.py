@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+from jaxtyping import Float
 
 from gsi_lightning.data.stretches import Stretch, find_stretches, frames_with_walker, stride_seconds
 from gsi_lightning.errors import InputError
@@ -11,7 +12,8 @@ from gsi_lightning.sources.recording import Recording
 
 # Seconds. The walks of KGBD lie between 0.95 and 1.62. Only the user's word can widen this.
 LIKELY_STRIDES = (0.7, 1.75)
-OTHER_SPEEDS = (2, 4, 8, 0.5, 0.25)
+# The fastest comes first, because in slow motion a pose estimator's jitter looks like steps.
+OTHER_SPEEDS = (8, 4, 2, 0.5, 0.25)
 COMMON_RATES = (10, 15, 20, 25, 30, 50, 60, 100, 120, 200, 240)
 MIN_COVERAGE = 0.4  # of the time in view that strides fill in a walk that is timed rightly
 
@@ -49,12 +51,17 @@ def _typical_stride(recording: Recording, stretches: list[Stretch]) -> float | N
     """In the recording's own seconds. Strides far from the usual show only at another speed."""
     durations = stride_seconds(stretches)
     time = recording.time[frames_with_walker(recording)]
-    in_view = np.ptp(time) if len(time) else 0
-    if in_view and durations.sum() < MIN_COVERAGE * in_view:
-        for speed in OTHER_SPEEDS:
-            faster = replace(recording, time=recording.time / speed)
-            found = stride_seconds(find_stretches(faster)) * speed
-            if found.sum() > max(MIN_COVERAGE * in_view, 2 * durations.sum()):
-                durations = found
-                break
+    enough = MIN_COVERAGE * np.ptp(time) if len(time) else 0
+    if _are_likely(durations) and durations.sum() >= enough:
+        return float(np.median(durations))
+    likely_seconds = durations.sum() if _are_likely(durations) else 0
+    for speed in OTHER_SPEEDS:
+        found = stride_seconds(find_stretches(replace(recording, time=recording.time / speed)))
+        if _are_likely(found) and found.sum() * speed > max(enough, 2 * likely_seconds):
+            return float(np.median(found)) * speed
     return float(np.median(durations)) if len(durations) else None
+
+
+def _are_likely(durations: Float[np.ndarray, " stride"]) -> bool:
+    shortest, longest = LIKELY_STRIDES
+    return bool(len(durations) and shortest <= np.median(durations) <= longest)

@@ -11,7 +11,8 @@ import numpy as np
 from jaxtyping import Bool, Float, UInt8
 
 from gsi_lightning.errors import InputError
-from gsi_lightning.registry import Registered, code_digest
+from gsi_lightning.hashing import code_digest
+from gsi_lightning.registry import Registered
 from gsi_lightning.settings import Settings
 
 Modality = Literal["skeleton", "silhouette"]

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from gsi_lightning.errors import InputError
+from gsi_lightning.hashing import code_digest
 from gsi_lightning.models.backbone import Backbone
 from gsi_lightning.models.config import Branch, ModelConfig
 from gsi_lightning.plugins import import_plugins
-from gsi_lightning.registry import code_digest, describe, user_classes
+from gsi_lightning.registry import describe, user_classes
 from gsi_lightning.rendering.representation import Representation
 from gsi_lightning.reporting.record import flatten
 from gsi_lightning.settings import parse

@@ -43,7 +43,8 @@ def estimate(
     seen[..., 2] += centred[..., 2] * rng.normal(-0.05, 0.05)  # Depth is underestimated.
 
     if rng.random() < 0.1:
-        swapped = slice(start := rng.integers(len(seen)), start + rng.integers(3, 10))
+        start = rng.integers(len(seen))
+        swapped = slice(start, start + rng.integers(3, 10))
         seen[swapped], hidden[swapped] = (
             seen[swapped, body.MIRRORED],
             hidden[swapped, body.MIRRORED],
