@@ -237,3 +237,12 @@ def test_a_crashing_worker_costs_one_item():
         return os._exit(1) if number == 3 else 2 * number
 
     assert [*isolated_map(fragile, range(7), workers=2, chunk=2)] == [0, 2, 4, None, 8, 10, 12]
+
+
+def test_a_file_that_changes_but_keeps_its_size_is_read_again():
+    root = write_people(Path("walks"), range(2))
+    args = ["data=folder", "data.root=walks", "cache_dir=cache"]
+    before = prepared(*args)[0].walks[0].content
+    path = root / "p0" / "w0.csv"
+    path.write_text(path.read_text().replace("1,", "2,"))
+    assert prepared(*args)[0].walks[0].content != before

@@ -4,12 +4,14 @@ import numpy as np
 import pytest
 import torch
 
+import gsi_lightning
 from gsi_lightning.data.protocol import Protocol, Trial
 from gsi_lightning.errors import InputError
 from gsi_lightning.evaluation import matching
 from gsi_lightning.evaluation.scoring import score
 from gsi_lightning.sources.source import Label
-from tests.helpers import refusal, run
+from tests.helpers import as_table, refusal, run, skeleton, write_people
+from tests.test_api import SHORT, SMALL
 
 
 @pytest.mark.parametrize(
@@ -132,3 +134,20 @@ def test_parts_are_compared_one_by_one_and_averaged(distance):
     assert metrics["rank1/walk"] == pytest.approx(
         np.mean(apart.mean(axis=2).argmin(axis=1) == subject[20:])
     )
+
+
+def test_the_classifier_is_scored_on_the_probes_alone_and_calibrates_nothing():
+    root = write_people(Path("walks"), range(4), takes=4)
+    (root / "p0" / "w3.csv").write_text(as_table(skeleton(1, take=9)))  # It is p1's.
+    rules = {"closed_set": True, "gallery": ["w0", "w1", "w2"], "validation_walks": ["w2"]}
+    data = gsi_lightning.dataset("folder", root=root, protocol=rules)
+    trained = gsi_lightning.train(data, **SHORT | SMALL | {"max_epochs": 15, "lr": 0.01})
+    assert trained.metrics["accuracy/walk"] == 0.75
+    assert trained.metrics["accuracy/cycle"] == pytest.approx(0.75, abs=0.05)
+    assert trained.model.metadata.calibration is None
+
+
+def test_no_clip_is_matched_with_itself_if_there_is_another():
+    walks = [("a", "1#1"), ("a", "1#2"), ("a", "2#1"), ("b", "1#1"), ("b", "1#2")]
+    trial = Protocol().trial_among([Label(*walk) for walk in walks], np.ones(5, bool))
+    assert (trial.gallery.tolist(), trial.probe.tolist()) == ([0, 1, 3], [2, 4])

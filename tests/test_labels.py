@@ -178,19 +178,22 @@ def test_embeddings_with_labels_from_a_data_frame():
     assert (metrics["probes/walk"], metrics["rank1/walk"]) == (6, 1)
 
 
-def test_the_model_that_is_saved_is_the_one_that_was_validated():
-    args = [
-        *QUICK,
-        *QUIET,
-        "experiment=gsi_plus",
-        "data.subjects=20",
-        "data.views=[18,90]",
-        "validation=true",
-    ]
-    run("train", Path("run"), *args, "trainer.patience=1", "trainer.max_epochs=3")
+def test_early_stopping_watches_the_whitened_model():
+    """At a rate that changes no weight, every epoch must score as the finished model does."""
+    args = [*QUICK, *QUIET, "experiment=gsi_plus", "data.subjects=20", "data.views=[18,90]"]
+    run("train", Path("run"), *args, "validation=true", "trainer.patience=1", "optimizer.lr=1e-12")
     record = json.loads(Path("run/run.json").read_text())
-    watched = max(epoch["validation/rank1/cycle"] for epoch in record["history"])
-    assert record["validation"]["rank1/cycle"] == pytest.approx(watched)
+    watched = record["history"][0]["validation/rank1/cycle"]
+    assert watched == pytest.approx(record["validation"]["rank1/cycle"])
+
+
+def test_the_test_subjects_shape_no_weight():
+    root = write_people(Path("walks"), range(10))
+    args = ["experiment=gsi_plus", "data=folder", "data.root=walks", *QUICK, *QUIET]
+    run("train", Path("a"), *args)
+    (root / "p9" / "w0.csv").write_text(as_table(skeleton(99)))
+    run("train", Path("b"), *args)
+    assert load_model("a").identity == load_model("b").identity
 
 
 def test_batch_norm_has_the_statistics_of_the_final_weights(geinet_run, people):

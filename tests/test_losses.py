@@ -122,3 +122,23 @@ def test_each_trained_branch_of_gsi_plus_learns(hard_data):
     for name in ("only limb_templates", "only joint_time"):
         before, after = (run.record.scores.parts[name].metrics for run in (untrained, trained))
         assert after["map/cycle"] > before["map/cycle"] + 0.1
+
+
+def test_training_uses_overlapping_cycles_and_silhouettes_keep_their_subjects(monkeypatch):
+    data = gsi.dataset("synthetic", subjects=5, views=[90])
+    settings = {"experiment": "gsi_plus", "representation": ["joint_time", "gei"]}
+    module, datamodule = gsi.build(data, **settings)
+    assert not datamodule.store.disjoint[datamodule.training_cycles].all()
+
+    labels = {}
+
+    def note(branch, features, own, new_people):
+        labels[branch] = own
+        return features.sum()
+
+    monkeypatch.setattr(module.objective, "forward", note)
+    monkeypatch.setattr(module, "log", lambda *_, **__: None)
+    batch = datamodule.on_after_batch_transfer(next(iter(datamodule.train_dataloader())), 0)
+    module.training_step(batch, 0)
+    assert torch.equal(labels["gei"], batch["subject"])
+    assert (labels["joint_time"] < 0).any()

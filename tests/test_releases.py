@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 import torch
+from scipy.spatial.transform import Rotation
 
 from gsi_lightning import Gallery, Walk, load_model
 from gsi_lightning.data.cache import read_entry
@@ -100,3 +101,11 @@ def test_a_gallery_of_format_1_is_written_back_whole():
         == before.vector.tobytes() + before.sample.tobytes()
     )
     assert gallery_file.read(path).model == model.identity
+
+
+def test_a_model_of_format_1_keeps_the_alignment_that_it_was_trained_with():
+    model = load_model(Path(__file__).parent / "releases" / "0.1.0" / "geinet.ckpt")
+    pitched = skeleton() @ Rotation.from_euler("x", 12, degrees=True).as_matrix()
+    walk = model.read_walk(pitched)
+    expected = walk.templates(model.embedder.representations["gsi_joints"], tilt="keep")
+    assert torch.equal(model.templates(walk)["gsi_joints"], expected)

@@ -7,7 +7,8 @@ from gsi_lightning.errors import InputError
 from gsi_lightning.rendering.gsi import GsiJoints, GsiLines
 from gsi_lightning.skeleton import topology as body
 from gsi_lightning.skeleton.alignment import align, walking_axis
-from gsi_lightning.skeleton.cleaning import mark_missing
+from gsi_lightning.skeleton.cleaning import Segment, mark_missing
+from gsi_lightning.skeleton.cycles import skeleton_strides
 from gsi_lightning.skeleton.projection import project
 from gsi_lightning.sources.synthetic import camera
 from tests.helpers import cycles_of, recording, skeleton, stroll
@@ -147,3 +148,24 @@ def test_layouts_map_by_name(layout, right_knee, left_wrist, head):
 def test_a_layout_without_legs_names_what_it_lacks():
     with pytest.raises(InputError, match="left_knee"):
         body.to_gsi17(np.ones((1, 1, 3)), np.zeros((1, 1), bool), ["head"])
+
+
+@pytest.mark.parametrize("view", [90, 270])
+def test_a_hidden_far_wrist_stays_the_far_one(view):
+    walk = recording(skeleton(view=view))
+    far = max(body.WRISTS, key=lambda joint: walk.points[:, joint, 2].mean())
+    walk.hidden[:, far] = True
+    cycle = CycleExtractor().extract(walk).cycles[0]
+    (hidden,) = np.flatnonzero(cycle["hidden"].any(axis=0))
+    assert cycle["joints"][:, hidden, 2].mean() > 0.1
+
+
+@pytest.mark.parametrize("turn", range(55, 75, 3))
+def test_no_cycle_has_a_turn_in_its_middle(turn):
+    joints = skeleton(strides=4)
+    joints -= joints[:, [body.HIP_CENTER]]
+    joints[turn:] *= (-1, 1, -1)
+    spans = skeleton_strides(Segment(np.arange(len(joints)) / 30, joints, None)).spans
+    shares = (turn / 30 - spans[:, 0]) / np.diff(spans)[:, 0]
+    assert len(spans) > 4
+    assert not ((shares > 0.35) & (shares < 0.65)).any()

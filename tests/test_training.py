@@ -226,3 +226,32 @@ def test_a_branch_of_a_fused_model_scores_like_a_model_of_its_own(plus_run, peop
     parts = RunRecord.load(tmp_path / "parts").scores.parts
     assert parts["only gait_statistics"].metrics == pytest.approx(own, abs=1e-3)
     assert "without joint_time" in (tmp_path / "parts" / "tables" / "branches_1.csv").read_text()
+
+
+def test_patience_stops_in_time_and_keeps_the_best_epoch(tmp_path, monkeypatch):
+    scores, weights = [0.5, 0.9, 0.7, 0.8, 0.95], []
+
+    def scripted(history, trainer, module):
+        weights.append(module.embedder.backbones["gsi_joints"].embedding[0].weight.detach().clone())
+        history.epochs.append({callbacks.MONITORED: scores[trainer.current_epoch]})
+
+    monkeypatch.setattr(callbacks.History, "on_train_epoch_end", scripted)
+    run("train", tmp_path, *TINY, "validation=true", "trainer.patience=2", "trainer.max_epochs=5")
+    assert len(weights) == 4
+    saved = checkpoint.load(tmp_path)[1]["embedder.backbones.gsi_joints.embedding.0.weight"]
+    assert [torch.equal(saved, each) for each in weights] == [False, True, False, False]
+
+
+def test_a_fused_cosine_is_the_weighted_mean_of_the_branches():
+    args = [
+        "representation=[body_measures,gait_statistics]",
+        "representation.body_measures.weight=6",
+    ]
+    embedder = Embedder(recipe_of(*args).model)
+    features = {name: torch.rand(2, *shape) - 0.3 for name, shape in embedder.shapes.items()}
+    own = {
+        name: torch.cosine_similarity(*embedder.whiteners[name](each), dim=0)
+        for name, each in features.items()
+    }
+    fused = torch.cosine_similarity(*embedder.fuse(features), dim=0)
+    torch.testing.assert_close(fused, (6 * own["body_measures"] + 2 * own["gait_statistics"]) / 8)
