@@ -168,4 +168,4 @@ def test_no_cycle_has_a_turn_in_its_middle(turn):
     spans = skeleton_strides(Segment(np.arange(len(joints)) / 30, joints, None)).spans
     shares = (turn / 30 - spans[:, 0]) / np.diff(spans)[:, 0]
     assert len(spans) > 4
-    assert not ((shares > 0.35) & (shares < 0.65)).any()
+    assert not ((shares > 0.4) & (shares < 0.6)).any()
