@@ -137,3 +137,10 @@ def test_one_absent_z_column_does_not_flatten_the_walk():
     Path("walk.csv").write_text(as_table(WALK).replace("left_knee_z", "remark"))
     with pytest.raises(InputError, match="left_knee has no z column"):
         read_walk("walk.csv")
+
+
+def test_a_joint_that_is_never_seen_is_named():
+    joints = WALK.copy()
+    joints[:, body.ANKLES[1], 2] = np.nan
+    with pytest.raises(InputError, match="right_ankle has no position"):
+        cycles(joints)

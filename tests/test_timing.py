@@ -114,3 +114,13 @@ def test_a_walk_without_a_whole_cycle_is_never_shown_as_having_one(geinet_run, c
     assert gsi("identify", *common, "format=json") == 0
     assert json.loads(capsys.readouterr().out)[0]["cycles"] == 0
     assert len(read_walk("short.csv").templates(GsiJoints())) == 1
+
+
+def test_an_empty_cell_in_a_clock_costs_nothing():
+    path = write("time", lambda s: "" if s == 1 else s)
+    assert stride(path) == pytest.approx(STRIDE, abs=0.04)
+
+
+def test_real_walks_are_never_taken_for_slow_motion(unpacked):
+    files = sorted(unpacked("kgbd").glob("Data/Person*/*.txt"))
+    assert max(stride(path) for path in files) < 1.75

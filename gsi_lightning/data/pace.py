@@ -11,10 +11,11 @@ from gsi_lightning.skeleton.strides import USUAL_STRIDE
 from gsi_lightning.sources.recording import Recording
 
 # Seconds. The walks of KGBD lie between 0.95 and 1.62. Only the user's word can widen this.
-LIKELY_STRIDES = (0.7, 1.75)
+LIKELY_STRIDES = (0.75, 1.75)
 # The fastest comes first, because in slow motion a pose estimator's jitter looks like steps.
 OTHER_SPEEDS = (8, 4, 2, 0.5, 0.25)
 COMMON_RATES = (10, 15, 20, 25, 30, 50, 60, 100, 120, 200, 240)
+MIN_STRIDES = 3  # likely ones, which show the right timing however long the recording is
 MIN_COVERAGE = 0.4  # of the time in view that strides fill in a walk that is timed rightly
 
 
@@ -23,11 +24,11 @@ def check_pace(recording: Recording, stretches: list[Stretch]) -> None:
     has_steps = any(len(stretch.strides.steps) for stretch in stretches)
     if recording.time_basis == "stated" and has_steps:
         return
-    stride = _typical_stride(recording, stretches)
-    shortest, longest = LIKELY_STRIDES
-    if stride is None or shortest <= stride <= longest:
+    durations = _stride_seconds_at_any_speed(recording, stretches)
+    if not len(durations) or _are_likely(durations):
         return
 
+    stride = float(np.median(durations))
     factor = stride / USUAL_STRIDE
     rate = 1 / float(np.median(np.diff(recording.time)).clip(min=1e-6))
     likely_rate = min(COMMON_RATES, key=lambda each: abs(np.log(each / rate / factor)))
@@ -47,21 +48,27 @@ def check_pace(recording: Recording, stretches: list[Stretch]) -> None:
     )
 
 
-def _typical_stride(recording: Recording, stretches: list[Stretch]) -> float | None:
+def _stride_seconds_at_any_speed(
+    recording: Recording, stretches: list[Stretch]
+) -> Float[np.ndarray, " stride"]:
     """In the recording's own seconds. Strides far from the usual show only at another speed."""
     durations = stride_seconds(stretches)
     time = recording.time[frames_with_walker(recording)]
     enough = MIN_COVERAGE * np.ptp(time) if len(time) else 0
-    if _are_likely(durations) and durations.sum() >= enough:
-        return float(np.median(durations))
+    # A long recording may be mostly standing and turning, whose rhythm looks like slow strides.
+    if durations.sum() > enough or (_are_likely(durations) and len(durations) >= MIN_STRIDES):
+        return durations
     likely_seconds = durations.sum() if _are_likely(durations) else 0
     for speed in OTHER_SPEEDS:
         found = stride_seconds(find_stretches(replace(recording, time=recording.time / speed)))
         if _are_likely(found) and found.sum() * speed > max(enough, 2 * likely_seconds):
-            return float(np.median(found)) * speed
-    return float(np.median(durations)) if len(durations) else None
+            return found * speed
+    return durations
 
 
 def _are_likely(durations: Float[np.ndarray, " stride"]) -> bool:
-    shortest, longest = LIKELY_STRIDES
-    return bool(len(durations) and shortest <= np.median(durations) <= longest)
+    """A slow walker takes some unlikely strides, but a wrong rate makes nearly all of them so."""
+    if not len(durations):
+        return False
+    quick, slow = np.percentile(durations, [30, 70])
+    return bool(quick <= LIKELY_STRIDES[1] and slow >= LIKELY_STRIDES[0])

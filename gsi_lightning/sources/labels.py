@@ -17,7 +17,9 @@ def unify(labels: Sequence[Label]) -> list[Label]:
     _check_leading_zeros(subjects.values())
     views = _first_spellings((label.view for label in labels), _view_key, _tidy_view)
     _check_views(labels, views)
-    conditions = {name: name_key(name) for name in {label.condition for label in labels}}
+    conditions = {
+        name: name_key(name).rstrip(".") for name in {label.condition for label in labels}
+    }
     if any(conditions.values()):  # Walks without a condition would vanish from its tables.
         conditions = {given: name or UNNAMED_CONDITION for given, name in conditions.items()}
     return [

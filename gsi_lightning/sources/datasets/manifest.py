@@ -44,6 +44,8 @@ def read_manifest(path: Path) -> list[tuple[Path, Label]]:
             raise InputError("it needs a header with the columns path and subject")
         columns, body = headers[at], table.below(at)
         rows = [body.row(number) for number in range(len(body.cells))]
+        if not rows:
+            raise InputError("it lists no walks; add a row for each")
         columns |= _split_column(rows, columns)
         entries = [_entry(path.parent, {k: row[at] for k, at in columns.items()}) for row in rows]
         labels = unify([label for _, label in entries])

@@ -29,6 +29,7 @@ MAX_COORDINATE = 1e7  # in any unit; a larger value is a placeholder for "missin
 MAX_SECONDS = 6 * 3600
 MIN_CAMERA_DISTANCE = 1  # metres; no camera sees a whole walker from nearer
 CHECKED_FRAMES = 24
+ESSENTIAL_JOINTS = topology.KNEES + topology.ANKLES + topology.HIPS + topology.SHOULDERS
 
 
 class Conventions(Timing):
@@ -143,6 +144,8 @@ class Conventions(Timing):
         if axes == 2 and "z" in up:
             raise InputError(f"it holds 2D poses, which have no {up}; set data.up=y or data.up=-y")
         joints = _body(points[:: max(1, len(points) // CHECKED_FRAMES)], layout)
+        if np.isnan(joints[:, ESSENTIAL_JOINTS, 0]).all(axis=0).any():
+            _check_essential_joints(_body(points, layout))
         check_body(joints, up, unit)
 
         order, signs = ROTATIONS[up]
@@ -173,6 +176,13 @@ def _body(
     points: Float[np.ndarray, "frame joint axis"], layout: tuple[str, ...]
 ) -> Float[np.ndarray, "frame 17 axis"]:
     return topology.to_gsi17(points, np.zeros(points.shape[:2], bool), layout)[0]
+
+
+def _check_essential_joints(joints: Float[np.ndarray, "frame 17 axis"]) -> None:
+    for joint in ESSENTIAL_JOINTS:
+        if np.isnan(joints[:, joint, 0]).all():
+            name = topology.JOINTS[joint]
+            raise InputError(f"{name} has no position in any frame; the whole body must be in view")
 
 
 def _are_fractions(values: np.ndarray) -> bool:

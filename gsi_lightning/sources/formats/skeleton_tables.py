@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from jaxtyping import Int
+from jaxtyping import Float, Int
 
 from gsi_lightning.errors import InputError
 from gsi_lightning.names import label_key
@@ -130,11 +130,13 @@ class TableReader(Reader):
     def _timeline(self, frames: TextTable, header: Header) -> Timeline | None:
         """From a table with one row for each frame: by its clock, or else by its frame numbers."""
         for column in header.clocks:
-            stamps = frames.clock(column)
+            stamps = _with_gaps_filled(frames.clock(column))
             if is_increasing(stamps):
                 unit = header.ticks_per_second(column) if is_number(frames.row(0)[column]) else 1
                 return self.conventions.from_clock(stamps, unit)
         if header.time is not None and len(frames.cells) > 1 and not self.conventions.fps:
+            if is_number(frames.row(0)[header.time]):
+                frames.numbers([header.time])  # This names any cell that is not a number.
             raise InputError(
                 f"its column {header.cells[header.time]!r} does not hold increasing times; set "
                 "data.fps to ignore it"
@@ -142,6 +144,14 @@ class TableReader(Reader):
         if header.frame is None:
             return None
         return self.conventions.from_numbers(frames.numbers([header.frame])[:, 0])
+
+
+def _with_gaps_filled(stamps: Float[np.ndarray, " frame"]) -> Float[np.ndarray, " frame"]:
+    """A few empty cells in a clock get the times between their neighbours'."""
+    known = np.flatnonzero(np.isfinite(stamps))
+    if not 0.9 * len(stamps) < len(known) < len(stamps):
+        return stamps
+    return np.interp(np.arange(len(stamps)), known, stamps[known])
 
 
 def _has_depth(header: Header) -> bool:
