@@ -125,6 +125,14 @@ def test_the_parts_work_under_lightnings_own_callbacks():
     assert not torch.equal(whitening, torch.eye(len(whitening)))
 
 
+def test_a_trainer_may_count_steps_in_place_of_epochs(data):
+    module, datamodule = gsi.build(data, **SMALL)
+    trainer = Trainer(max_steps=20, enable_checkpointing=False, **OWN_TRAINER)
+    trainer.fit(module, datamodule)
+    (schedule,) = trainer.lr_scheduler_configs[0].scheduler.lr_lambdas
+    assert [schedule(step) for step in (3, 8, 20)] == pytest.approx([0.5, 1, 0])
+
+
 class Pixels(LightningModule):
     def test_step(self, batch, batch_idx):
         return batch["templates"]["gsi_joints"].flatten(1)

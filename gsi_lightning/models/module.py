@@ -115,7 +115,10 @@ class GaitModule(LightningModule):
         steps = self.trainer.estimated_stepping_batches
         if not 0 < steps < math.inf:
             raise InputError("the schedule needs the run's length; give the Trainer max_epochs")
-        steps_per_epoch = self.trainer.num_training_batches / self.trainer.accumulate_grad_batches
+        # With `max_steps` alone, the Trainer has not yet counted an epoch's batches.
+        batches = len(datamodule_of(self.trainer).train_dataloader())
+        batches = int(min(batches, self.trainer.num_training_batches))
+        steps_per_epoch = batches / self.trainer.accumulate_grad_batches
         optimizer = self.optimizer_config.optimizer(self._parameter_groups(self.optimizer_config))
         scheduler = self.optimizer_config.scheduler(optimizer, steps / steps_per_epoch, int(steps))
         return {

@@ -85,8 +85,12 @@ class TextTable:
 
     def coordinates(self, columns: list[int]) -> Float[np.ndarray, "row column"]:
         """Like `numbers`, but `2,586` beside `471` is a whole number with its thousands marked."""
-        sample = [row[column] for row in self.head() for column in columns]
-        if not _have_grouped_thousands(pl.Series(sample, dtype=pl.String)):
+        # The first rows settle it for nearly every table, without a look at the others.
+        sample = [
+            row[column] or "" for row in self.cells[:SAMPLE_LINES].rows() for column in columns
+        ]
+        marked = [cell.strip() for cell in sample if "." in cell or "," in cell]
+        if not all(re.search(GROUPED, cell) for cell in marked):
             return self.numbers(columns)
         cells = [self.text(column) for column in columns]
         if not _have_grouped_thousands(pl.concat(cells)):
