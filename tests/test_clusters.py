@@ -4,13 +4,14 @@ import json
 import os
 import signal
 import subprocess
+import sys
 import time
 from pathlib import Path
 
 import pytest
 import torch
 
-from gsi_lightning import Gallery, load_model
+from gsi_lightning import Gallery, dataset, load_model, train
 from gsi_lightning.recognition.explaining import explain
 from gsi_lightning.recognition.exporting import export_onnx
 from gsi_lightning.skeleton.tensors import to_device
@@ -145,3 +146,29 @@ def test_a_model_on_a_gpu_explains_exports_and_repeats_itself(plus_run, people, 
     for name in "ab":
         run("train", tmp_path / name, *TINY, "trainer.accelerator=cuda")
     assert load_model("a").identity == load_model("b").identity
+
+
+def test_runs_on_other_data_in_one_slurm_job_get_folders_of_their_own(slurm):
+    datasets = [dataset("synthetic", subjects=10, views=[view]) for view in (72, 90)]
+    runs = [train(each, experiment="body_size", wandb="disabled") for each in datasets]
+    assert runs[0].folder != runs[1].folder
+
+
+WITHOUT_MEDIAPIPE = """
+import importlib.metadata, sys
+found = importlib.metadata.version
+importlib.metadata.version = lambda name: found(name.replace("mediapipe", "absent"))
+sys.modules["mediapipe"] = None
+from gsi_lightning.cli.main import main
+assert main(["render", sys.argv[1]]) == 0
+assert main(["render", "clip.mp4"]) == 1
+"""
+
+
+def test_skeletons_need_no_mediapipe(people):
+    Path("clip.mp4").touch()
+    command = [sys.executable, "-c", WITHOUT_MEDIAPIPE, people / "p0" / "w0.csv"]
+    assert (
+        "videos need MediaPipe"
+        in subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    )

@@ -296,3 +296,10 @@ def test_a_users_reader_is_cached_until_its_code_changes(tmp_path):
     assert len(reads) == 2 * 12
     np.testing.assert_array_equal(again, first)
     np.testing.assert_allclose(smaller, 0.9 * first, atol=1e-3)
+
+
+def test_a_config_that_ours_would_hide_is_refused(data):
+    Path("conf/backbone").mkdir(parents=True)
+    Path("conf/backbone/geinet.yaml").write_text("_target_: mynets.Tiny")
+    with pytest.raises(gsi.InputError, match="rename it"):
+        gsi.train(data, config_dir="conf")

@@ -129,7 +129,10 @@ def _check_repeated_keys(overrides: Sequence[str]) -> None:
 
 def _register_folder_names(command: str, overrides: Sequence[str]) -> None:
     shaping = composing.shaping_overrides(overrides)
-    run_name, sweep_name = composing.new_run_name(command, shaping), composing.folder_name(shaping)
+    run_name, sweep_name = (
+        composing.new_run_name(command, sorted(shaping.items())),
+        composing.folder_name(shaping),
+    )
     resolvers: dict[str, Callable] = {
         "gsi.run_name": lambda: run_name,
         "gsi.sweep_name": lambda: sweep_name,

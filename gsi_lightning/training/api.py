@@ -107,7 +107,7 @@ def train(
         >>> run = gsi.train(data, representation=gsi.GsiLines(thickness=6), max_epochs=3)
     """
     values, given = _compose("train", data, settings, overrides, config_dir)
-    folder = Path(out or Path("runs", composing.new_run_name("train", given)))
+    folder = Path(out or Path("runs", composing.new_run_name("train", values)))
     folder = folder.expanduser().absolute()
     job = Job(values, given, folder)
     if job.rank is not None and out is None and "SLURM_JOB_ID" not in os.environ:

@@ -79,6 +79,7 @@ def search_path(config_dir: Path | None) -> str:
         config_dir = config_dir.expanduser().absolute()
         if not config_dir.is_dir():
             raise InputError(f"the config folder {config_dir} does not exist; check the path")
+        _check_no_file_is_hidden(config_dir)
         folders.insert(0, config_dir)
         allow_imports_from(config_dir.parent)  # The classes that it names usually lie beside it.
     listed = ",".join(_literal(f"file://{folder}") for folder in folders)
@@ -113,10 +114,10 @@ def folder_name(overrides: Mapping[str, str]) -> str:
     return f"{readable}_{digest(sorted(overrides.items()))[:8]}".lstrip("_")
 
 
-def new_run_name(command: str, overrides: Mapping[str, str]) -> str:
+def new_run_name(command: str, settings: object) -> str:
     """A folder name of a run's own. A Slurm job that is requeued gets the same, and so resumes."""
     if "SLURM_JOB_ID" in os.environ:
-        return f"slurm-{os.environ['SLURM_JOB_ID']}_{command}_{folder_name(overrides)}"
+        return f"slurm-{os.environ['SLURM_JOB_ID']}_{command}_{digest(settings)[:8]}"
     return f"{datetime.now():%Y-%m-%d_%H-%M-%S}_{uuid.uuid4().hex[:6]}"
 
 
@@ -170,6 +171,14 @@ def suggestion(name: str, key: str) -> str:
     known = [*flatten(schema.default_values(SCHEMAS[name])), "data.root", "data.views", "data.fold"]
     close = difflib.get_close_matches(key, [each for each in known if each != key], 1, 0.8)
     return f"did you mean {close[0]}?" if close else "`--cfg job` lists them"
+
+
+def _check_no_file_is_hidden(config_dir: Path) -> None:
+    """Hydra would silently take our file in place of the user's of the same name."""
+    for ours in (ROOT / "conf").glob("*/**/*.yaml"):
+        theirs = config_dir / ours.relative_to(ROOT / "conf")
+        if theirs.is_file() and theirs.read_bytes() != ours.read_bytes():
+            raise InputError(f"{theirs} has the name of one of the package's configs; rename it")
 
 
 def _class_default(setting: str) -> Any:
