@@ -5,13 +5,17 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pytest
+import torch
 
 from gsi_lightning.cli.main import main
+from gsi_lightning.data.dataset import Dataset
 from gsi_lightning.data.extraction import CycleExtractor
 from gsi_lightning.skeleton.topology import JOINTS
 from gsi_lightning.sources.recording import Recording
 from gsi_lightning.sources.synthetic import camera, walker
 from gsi_lightning.training import composing
+from gsi_lightning.training.datasets import open_dataset
 from gsi_lightning.training.recipe import Recipe
 
 CHECKOUT = Path(__file__).parents[1]
@@ -21,6 +25,8 @@ QUIET = ["wandb.mode=disabled", "threads=1", "workers=1"]
 SMALL_NET = ["canvas=[36,24]", "size=2", "backbone.features=32"]
 SMALL_DATA = ["data.subjects=10", "data.views=[90]"]
 TINY = [*QUICK, *QUIET, *SMALL_NET, *SMALL_DATA]
+needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
+DEVICES = ["cpu", pytest.param("cuda", marks=needs_gpu)]
 
 
 def stroll(subject=0, take=0, strides=3.0, fps=30.0):
@@ -59,6 +65,11 @@ def write_people(root, subjects=range(6), takes=3):
 
 def recipe_of(*args):
     return Recipe.of(composing.resolved(composing.compose("train", args)), [])
+
+
+def store_of(*args):
+    recipe = recipe_of(*args, "workers=1")
+    return open_dataset(Dataset.from_config(recipe.config.data), recipe.config, recipe.model).store
 
 
 def gsi(*args):

@@ -13,11 +13,9 @@ import pytest
 from PIL import Image
 
 from gsi_lightning.data.batches import to_tensors
-from gsi_lightning.data.dataset import Dataset
 from gsi_lightning.data.workers import isolated_map
 from gsi_lightning.skeleton import topology as body
 from gsi_lightning.sources.synthetic import camera
-from gsi_lightning.training.datasets import open_dataset
 from tests.helpers import (
     QUICK,
     QUIET,
@@ -28,6 +26,7 @@ from tests.helpers import (
     refusal,
     run,
     skeleton,
+    store_of,
     stroll,
     write_people,
 )
@@ -39,9 +38,8 @@ CASIA_WALKS = [(s, w) for s in (1, 2, 75, 76) for w in ("nm-01", "nm-05")]
 
 def prepared(*args):
     """The store, and each walk's first template."""
-    recipe = recipe_of(*args, "workers=1")
-    store = open_dataset(Dataset.from_config(recipe.config.data), recipe.config, recipe.model).store
-    (draw,) = recipe.model.representations().values()
+    store = store_of(*args)
+    (draw,) = recipe_of(*args).model.representations().values()
     firsts = np.unique(store.owner, return_index=True)[1]
     return store, draw(to_tensors(store.cycles[firsts])).numpy()
 

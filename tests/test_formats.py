@@ -11,7 +11,7 @@ from PIL import Image
 
 from gsi_lightning import GsiJoints, InputError, read_walk
 from gsi_lightning.skeleton import topology as body
-from gsi_lightning.sources.formats.casia_bundles import ArchiveReader
+from gsi_lightning.sources.datasets.casia_b import ARCHIVE_READER
 from gsi_lightning.sources.formats.pickles import load_array
 from gsi_lightning.sources.recording import MAX_BYTES, MAX_FRAMES
 from tests.helpers import as_table, skeleton
@@ -209,5 +209,5 @@ def test_archive_members_that_point_outside_are_never_written(tmp_path):
         member = tarfile.TarInfo("../001-nm-01-090-001.png")
         member.size = image.tell()
         archive.addfile(member, io.BytesIO(image.getvalue()))
-    assert [walk.part for walk in ArchiveReader().read(Path("001.tar.gz"))] == ["001-nm-01-090"]
+    assert [walk.part for walk in ARCHIVE_READER.read(Path("001.tar.gz"))] == ["001-nm-01-090"]
     assert not [*tmp_path.glob("*.png"), *tmp_path.parent.glob("*.png")]

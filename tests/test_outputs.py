@@ -14,8 +14,8 @@ import pytest
 import gsi_lightning
 from gsi_lightning import Gallery, InputError, load_model, read_walk
 from gsi_lightning.data import cache
+from gsi_lightning.sources.datasets.casia_b import ARCHIVE_READER
 from gsi_lightning.sources.formats import skeleton_tables
-from gsi_lightning.sources.formats.casia_bundles import ArchiveReader
 from gsi_lightning.sources.source import Clip
 from tests.helpers import (
     GSI,
@@ -153,7 +153,7 @@ def test_a_failure_does_not_outlive_its_cause(monkeypatch, capsys):
 
 def test_a_slow_readers_failure_is_remembered_only_for_the_code_that_failed(monkeypatch):
     Path("001.tar.gz").write_text("broken")
-    clip = Clip(Path("001.tar.gz"), ArchiveReader(), None)
+    clip = Clip(Path("001.tar.gz"), ARCHIVE_READER, None)
     assert "cut off" in cache.read_through(clip, Path("cache"))[0].problem
     assert cache.is_current(clip, Path("cache"))
     monkeypatch.setattr(cache, "_reading_code", lambda: "mended")

@@ -3,8 +3,6 @@ import doctest
 import numpy as np
 import pytest
 import torch
-from natsort import natsorted
-from PIL import Image
 
 from gsi_lightning.data.batches import to_tensors
 from gsi_lightning.rendering import rasterizer
@@ -12,14 +10,9 @@ from gsi_lightning.rendering.gsi import GsiJoints, GsiLines
 from gsi_lightning.rendering.limbs import LimbTemplates
 from gsi_lightning.rendering.measures import BodyMeasures, GaitStatistics
 from gsi_lightning.rendering.rasterizer import Rasterizer
-from gsi_lightning.silhouette.cycles import mean_silhouette, silhouette_strides
-from gsi_lightning.silhouette.frames import pack
 from gsi_lightning.skeleton import topology as body
-from gsi_lightning.sources.formats.images import FramesReader
-from gsi_lightning.sources.synthetic import camera
-from tests.helpers import cycles_of, skeleton, stroll
+from tests.helpers import cycles_of, needs_gpu, skeleton
 
-needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
 FORMS = [("numba", "cpu"), ("torch", "cpu"), pytest.param("torch", "cuda", marks=needs_gpu)]
 
 
@@ -113,37 +106,3 @@ def test_where_a_cycle_starts_does_not_matter(draw):
     cycles = to_tensors(cycles_of(skeleton()))
     later = cycles | {"joints": cycles["joints"].roll(7, dims=1)}
     torch.testing.assert_close(draw(later), draw(cycles), atol=1e-5, rtol=0)
-
-
-def test_a_silhouette_is_the_same_wherever_it_stands_and_without_specks():
-    mask = np.unpackbits(camera.film(stroll(strides=0.1), 90, False, False)[0], axis=-1) * 255
-    near, far = np.zeros((2, 400, 500), np.uint8)
-    near[100:340, 200:360], near[5:9, 5:9] = np.kron(mask, np.ones((2, 2))), 255
-    far[30:150, 40:120] = mask
-    assert np.unpackbits(pack(near) ^ pack(far)).mean() < 0.02
-
-
-def test_real_silhouettes_face_the_way_that_they_walk(unpacked):
-    directions = []
-    for folder in unpacked("weizmann_masks").glob("*walk*"):
-        masks = [np.array(Image.open(path).convert("L")) for path in natsorted(folder.iterdir())]
-        first, last = (mask.nonzero()[1].mean() for mask in (masks[0], masks[-1]))
-        directions.append(last > first)
-        frames = FramesReader(timing={"fps": 25}).read(folder)[0].silhouettes
-        as_filmed = (np.unpackbits(frames, axis=-1).mean(axis=0) * 255).round()
-        expected = as_filmed if directions[-1] else as_filmed[:, ::-1]
-        np.testing.assert_allclose(mean_silhouette(frames), expected, atol=1)
-        stride = np.diff(silhouette_strides(np.arange(len(frames)) / 25, frames).spans)
-        assert 0.9 < stride.mean() < 1.3
-    assert set(directions) == {True, False}
-
-
-@pytest.mark.parametrize("subject", range(4))
-def test_a_simulated_walker_faces_right_from_either_side(subject):
-    def filmed(view):
-        return camera.film(stroll(subject, strides=1), view, False, False)
-
-    for view, mirrored in ((270, False), (90, True)):  # At 90 degrees the walker goes left.
-        as_filmed = (np.unpackbits(filmed(view), axis=-1).mean(axis=0) * 255).round()
-        expected = as_filmed[:, ::-1] if mirrored else as_filmed
-        np.testing.assert_allclose(mean_silhouette(filmed(view)), expected, atol=1)

@@ -86,7 +86,7 @@ def test_2d_poses_and_silhouettes_give_cycles_from_every_view(view):
             assert not cut.partial
             errors[cut.kind] += [*np.diff(cut.disjoint["span"]) / walk.traits["stride_seconds"] - 1]
     assert np.abs(errors["2D poses"]).max() < 0.2
-    assert np.median(np.abs(errors["silhouettes"])) < 0.1
+    assert np.abs(errors["silhouettes"]).max() < 0.1
 
 
 @pytest.mark.parametrize("axes", [2, 3])

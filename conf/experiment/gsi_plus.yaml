@@ -1,9 +1,17 @@
 # @package _global_
 defaults:
-  - override /representation: [limb_templates, joint_time, gait_statistics]
+  - override /representation:
+      - limb_templates
+      - joint_time
+      - gait_statistics
+      - profile_image
+      - profile_measures
   - override /backbone: patch_net
   - override /loss: gsi_plus
   - override /optimizer: gsi_plus
+
+# Elsewhere the profile is only a view of the skeleton, and adds nothing to it.
+video_only: [profile_image, profile_measures]
 
 whitening: {shrinkage: 0.05, between_walks: 5}
 

@@ -33,7 +33,7 @@ def main(args: list[str]) -> None:
 
 def _enroll(options: EnrollOptions, args: list[str]) -> None:
     # Listing and removing are quick because they never import torch.
-    from gsi_lightning.recognition.batch import embed_files
+    from gsi_lightning.recognition.batch import use_files
     from gsi_lightning.recognition.gallery import Gallery
     from gsi_lightning.recognition.model import load_model
     from gsi_lightning.recognition.walks import NO_WHOLE_CYCLE
@@ -45,7 +45,7 @@ def _enroll(options: EnrollOptions, args: list[str]) -> None:
     model = load_model(options.checkpoint, plugins=options.plugins)
     gallery = Gallery(options.gallery, model)
     reader = model.reader(**options.reader_settings())
-    files = embed_files(model, reader, list(people), workers, one_person=True)
+    files = use_files(model.embed_walk, reader, list(people), workers, one_person=True)
     if files.walks:
         added = gallery.enroll_all((people[path], walk) for path, walk in files.walks)
         for _, walk in files.walks:

@@ -7,7 +7,7 @@ from typing import Any, Literal
 from pydantic import Field, PositiveInt
 
 from gsi_lightning.cli.arguments import ReadingOptions, fail_for, parse_args
-from gsi_lightning.recognition.batch import embed_files, walk_files
+from gsi_lightning.recognition.batch import use_files, walk_files
 from gsi_lightning.recognition.gallery import FALSE_ACCEPT, MIN_COHORT, Gallery, Identification
 from gsi_lightning.recognition.model import Model, load_model
 from gsi_lightning.reporting.table import Table
@@ -30,7 +30,9 @@ def main(args: list[str]) -> None:
     gallery = Gallery(options.gallery, model)
     gallery.identify_all([])  # An empty gallery is refused before any video is read.
     reader = model.reader(**options.reader_settings())
-    files = embed_files(model, reader, list(walk_files(options.paths)), workers, one_person=False)
+    files = use_files(
+        model.embed_walk, reader, list(walk_files(options.paths)), workers, one_person=False
+    )
     probes = [walk for _, walk in files.walks]
     results = gallery.identify_all(probes, options.false_accept, options.top)
 

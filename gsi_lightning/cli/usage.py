@@ -15,9 +15,9 @@ Train a model, and score it on subjects that it never saw.
   gsi train -m representation=gsi_joints,gsi_lines size=4,8 seed=0,1,2
   gsi train -m +sweep=rendering hydra/launcher=joblib
 
-data            synthetic, kgbd, casia_b, gridds, kth or folder
+data            synthetic, kgbd, kth, casia_a, casia_b, casia_c, gridds or folder
 representation  gsi_joints, gsi_lines, gei, ... or a list of them to fuse
-experiment      gsi_plus, hybrid, body_size, paper_casia_b or paper_gridds
+experiment      gsi_plus, gei_plus, hybrid, body_size, paper_casia_b or paper_gridds
 backbone        geinet, patch_net or pretrained
 loss            cross_entropy, triplet, contrastive, arcface, or a list of them to add up
 optimizer       adamw, adam or sgd, with schedule=cosine, constant or steps
@@ -28,7 +28,7 @@ hydra.run.dir   the run's folder; the same one again resumes the run
 Score a checkpoint, or another model's embeddings.
 
   gsi evaluate checkpoint=RUN/checkpoints/best.ckpt [data=NAME] [data.root=PATH]
-      [by_branch=true] [plugins=[MODULE]]
+      [by_branch=true] [adapt=gallery|train] [plugins=[MODULE]]
   gsi evaluate embeddings=FILE.npz data=casia_b [data.views=all] [distance=euclidean]""",
     "prepare": """\
 Extract poses and cycles into the cache, and say how well that went.
@@ -46,6 +46,12 @@ Show what the model sees in a video or skeleton file.
 Compare any runs and sweeps on one page.
 
   gsi report FOLDER... [out=FOLDER]""",
+    "adapt": f"""\
+Adapt a model to another sensor, from walks that need no names.
+
+  gsi adapt checkpoint=CKPT WALK... [out=adapted.ckpt]
+
+{_FILES}""",
     "enroll": f"""\
 Add walks to a gallery, list it, or remove a person from it.
 

@@ -26,7 +26,7 @@ class Batch(TypedDict, total=False):
 def to_tensors(records: np.ndarray) -> Cycles:
     """From records of `CycleExtractor.dtype`."""
     cycles = Cycles(seconds=torch.from_numpy(np.diff(records["span"])[:, 0]))
-    for name in ("joints", "hidden", "energy"):
+    for name in ("joints", "hidden", "profile", "energy", "masks"):
         if name in (records.dtype.names or ()):
             cycles[name] = torch.from_numpy(records[name].copy())
     return cycles

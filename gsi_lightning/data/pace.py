@@ -60,7 +60,8 @@ def _stride_seconds_at_any_speed(
         return durations
     likely_seconds = durations.sum() if _are_likely(durations) else 0
     for speed in OTHER_SPEEDS:
-        found = stride_seconds(find_stretches(replace(recording, time=recording.time / speed)))
+        retimed, _ = find_stretches(replace(recording, time=recording.time / speed))
+        found = stride_seconds(retimed)
         if _are_likely(found) and found.sum() * speed > max(enough, 2 * likely_seconds):
             return found * speed
     return durations

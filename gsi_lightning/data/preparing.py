@@ -115,7 +115,7 @@ def _prepare_walk(
     except InputError as error:
         return info._replace(problem=str(error)), np.zeros(0, extractor.dtype)
     return info._replace(
-        problem=recording.problem or ("" if len(extraction.cycles) else NO_CYCLE),
+        problem=recording.problem or (extraction.flaw if len(extraction.cycles) else NO_CYCLE),
         kind=extraction.kind,
         content=recording.content(),
         frames=len(recording.time),

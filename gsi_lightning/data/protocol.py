@@ -19,6 +19,7 @@ from gsi_lightning.sources.source import Label
 PAPER_VIEWS = (0, 36, 72, 90, 108, 144, 180)
 WalkIndices = Int[np.ndarray, " walk"]
 Labelled = dict[int, Label]
+SubjectRange = Annotated[tuple[int, int] | tuple[str, str], Field(union_mode="left_to_right")]
 
 
 @dataclass(frozen=True)
@@ -49,8 +50,8 @@ class Split:
 
 
 class Protocol(Settings):
-    train_subjects: tuple[tuple[int, int], ...] | None = None
-    """First and last subject number, for each fold."""
+    train_subjects: tuple[SubjectRange, ...] | None = None
+    """The first and last subject's number, or their names in alphabetical order, for each fold."""
     train_share: Annotated[float, Field(ge=0, lt=1)] = 0.6
     """Without `train_subjects`: this share of the subjects, in natural order."""
     gallery: tuple[str, ...] | None = None
@@ -124,7 +125,9 @@ class Protocol(Settings):
         if self.train_subjects is None:
             return subjects[: round(self.train_share * len(subjects))]
         first, last = self.train_subjects[self.fold]
-        return [name for name in subjects if name.isdecimal() and first <= int(name) <= last]
+        if isinstance(first, int) and isinstance(last, int):
+            return [name for name in subjects if name.isdecimal() and first <= int(name) <= last]
+        return [name for name in subjects if str(first) <= name.lower() <= str(last)]
 
     def _trial(self, walks: Labelled, usable: np.ndarray, role: str = "test") -> Trial:
         if any(label.split == "gallery" for label in walks.values()):

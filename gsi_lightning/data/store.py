@@ -23,7 +23,7 @@ from gsi_lightning.files import atomic, read_archive, write_archive
 from gsi_lightning.hashing import digest
 from gsi_lightning.sources.source import Label
 
-FORMAT = 2  # Raise it whenever extraction or alignment changes, so that old stores are remade.
+FORMAT = 3  # Raise it whenever extraction or alignment changes, so that old stores are remade.
 
 
 class WalkInfo(NamedTuple):

@@ -5,11 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 from jaxtyping import Bool, Float
 
-from gsi_lightning.silhouette.cycles import silhouette_strides
+from gsi_lightning.silhouette.period import silhouette_strides
 from gsi_lightning.skeleton import cleaning, topology
 from gsi_lightning.skeleton.cycles import skeleton_strides
+from gsi_lightning.skeleton.soundness import collapsed_poses
 from gsi_lightning.skeleton.strides import Strides, tile
 from gsi_lightning.sources.recording import Recording
+
+MIN_TRAVEL = 0.5  # body heights across the image
 
 
 @dataclass(frozen=True)
@@ -19,19 +22,44 @@ class Stretch:
     skeleton: cleaning.Segment | None
 
 
-def find_stretches(recording: Recording) -> list[Stretch]:
-    """A skeleton times the cycles even for a GEI, so that all representations see the same."""
-    if recording.points is not None and recording.hidden is not None:
-        body = topology.to_gsi17(recording.points, recording.hidden, recording.layout)
-        segments = cleaning.clean(recording.time, *body)
-        return [Stretch(each.time, skeleton_strides(each), each) for each in segments]
-    assert recording.silhouettes is not None
-    seen = frames_with_walker(recording)
-    time, frames = recording.time[seen], recording.silhouettes[seen]
-    return [
-        Stretch(time[run], silhouette_strides(time[run], frames[run]), None)
-        for run in cleaning.unbroken(time)
-    ]
+def find_stretches(recording: Recording) -> tuple[list[Stretch], int]:
+    """Also returns how many poses were left out because they had collapsed.
+
+    A skeleton times the cycles even for a GEI, so that all representations see the same.
+    """
+    if recording.points is None or recording.hidden is None:
+        assert recording.silhouettes is not None
+        seen = frames_with_walker(recording)
+        time, frames = recording.time[seen], recording.silhouettes[seen]
+        pieces = [(time[run], frames[run]) for run in cleaning.unbroken(time)]
+        return [Stretch(time, silhouette_strides(time, frames), None) for time, frames in pieces], 0
+
+    joints, hidden = topology.to_gsi17(recording.points, recording.hidden, recording.layout)
+    collapsed = collapsed_poses(recording.time, joints)
+    if recording.pixels is not None:
+        in_image, _ = topology.to_gsi17(recording.pixels, recording.hidden, recording.layout)
+        collapsed |= collapsed_poses(recording.time, in_image)
+    joints[collapsed] = np.nan
+    segments = cleaning.clean(recording.time, joints, hidden)
+    stretches = [Stretch(each.time, _strides_of(each, recording), each) for each in segments]
+    return stretches, int(collapsed.sum())
+
+
+def _strides_of(segment: cleaning.Segment, recording: Recording) -> Strides:
+    """Where a video's skeleton shows no whole stride, its silhouettes may."""
+    own = skeleton_strides(segment)
+    if len(own.spans) or recording.silhouettes is None or recording.places is None:
+        return own
+    frames = np.searchsorted(recording.time, segment.time)
+    frames = frames[~np.isnan(recording.places[frames, 0])]
+    if not len(frames):
+        return own
+    # The outline of someone who stands or jumps moves too, but they get nowhere.
+    column, _, height = recording.places[frames].T
+    if np.ptp(column) < MIN_TRAVEL * np.median(height):
+        return own
+    outlined = silhouette_strides(recording.time[frames], recording.silhouettes[frames])
+    return outlined if len(outlined.spans) or not len(own.steps) else own
 
 
 def stride_seconds(stretches: list[Stretch]) -> Float[np.ndarray, " stride"]:

@@ -28,6 +28,8 @@ class Branch(Settings):
 class ModelConfig(CycleOptions):
     representation: dict[str, Branch] = Field(min_length=1)
     pose_model: str = DEFAULT_POSE_MODEL
+    adapted: bool = False
+    """Whether each branch ends in an `Adapter`."""
 
     def representations(self) -> dict[str, Representation]:
         return {
@@ -40,6 +42,8 @@ class ModelConfig(CycleOptions):
         return self.model_copy(update={"pose_model": pose_model or self.pose_model})
 
     def extractor(self) -> CycleExtractor:
-        needs = frozenset(each.needs for each in self.representations().values())
+        representations = self.representations().values()
+        needs = frozenset(each.needs for each in representations)
+        extras = frozenset(extra for each in representations for extra in each.extras)
         options = self.model_dump(include=set(CycleOptions.model_fields))
-        return CycleExtractor(needs=needs, **options)
+        return CycleExtractor(needs=needs, extras=extras, **options)

@@ -12,6 +12,7 @@ from torch.nn.functional import normalize
 
 from gsi_lightning.data.batches import EMBEDDING_BATCH, to_tensors
 from gsi_lightning.errors import InputError
+from gsi_lightning.models.adaptation import Adapter
 from gsi_lightning.models.backbone import Backbone, Features
 from gsi_lightning.models.config import ModelConfig
 from gsi_lightning.models.whitening import Whitener
@@ -33,6 +34,7 @@ class Embedder(nn.Module):
         self.config, self.rasterizer = config, rasterizer
         self.representations = config.representations()
         self.backbones, self.whiteners = nn.ModuleDict(), nn.ModuleDict()
+        self.adapters = nn.ModuleDict()
         self.shapes: dict[str, torch.Size] = {}
         """Of each backbone's output for one cycle: (feature,) or (feature, part)."""
         # A backbone need not have a weight or a buffer that would tell where the model is.
@@ -46,6 +48,8 @@ class Embedder(nn.Module):
             self.shapes[name] = _output_shape(backbone, blank)
             if branch.whitening:
                 self.whiteners[name] = Whitener(self.shapes[name].numel(), branch.whitening)
+            if config.adapted:
+                self.adapters[name] = Adapter(self.shapes[name].numel())
             complete = branch.backbone | backbone.stored_settings()
             branches[name] = branch.model_copy(update={"backbone": complete})
         self.config = config.model_copy(update={"representation": branches})
@@ -86,12 +90,18 @@ class Embedder(nn.Module):
         """The backbones' outputs, for the branches whose templates are given."""
         return {name: self.backbones[name](batch) for name, batch in templates.items()}
 
+    def whitened(self, features: Mapping[str, Features]) -> dict[str, Features]:
+        """Each branch's features as they are compared: whitened and adapted, if the branch is."""
+        results = {}
+        for name, own in features.items():
+            if name in self.whiteners:
+                own = self.whiteners[name](own.flatten(1))
+            results[name] = self.adapters[name](own) if name in self.adapters else own
+        return results
+
     def fuse(self, features: Mapping[str, Features]) -> Features:
         """The cosine of two fused vectors is the weighted mean of their branches' cosines."""
-        whitened = {
-            name: self.whiteners[name](own.flatten(1)) if name in self.whiteners else own
-            for name, own in features.items()
-        }
+        whitened = self.whitened(features)
         if len(whitened) == 1:
             return next(iter(whitened.values()))
         weights = {name: branch.weight for name, branch in self.config.representation.items()}
@@ -111,7 +121,13 @@ class Embedder(nn.Module):
         branch = np.repeat(names, [shape.numel() for shape in self.shapes.values()])
         alone = {f"only {name}": branch == name for name in names if len(names) > 1}
         without = {f"without {name}": branch != name for name in names if len(names) > 2}
-        return alone | without
+        needs = {name: each.needs for name, each in self.representations.items()}
+        by_input = {}
+        if len(set(needs.values())) > 1 and len(names) > 2:
+            for need in ("skeleton", "silhouette"):
+                own = [name for name in names if needs[name] == need]
+                by_input[f"only {need}s"] = np.isin(branch, own)
+        return by_input | alone | without
 
     @torch.no_grad()
     def embed(

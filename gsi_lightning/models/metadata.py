@@ -87,6 +87,20 @@ class CheckpointMetadata(Settings):
     """Every setting that shaped the weights."""
     first_format: int = FORMAT
     """The format in which the model was first stored."""
+    adapted_on: list[str] = []
+    """Digests of the unlabelled walks that it was adapted to."""
+
+    def check_unseen(self, store: Store, split: Split, population: str) -> None:
+        """Refuse to score the people that it was trained on, or probes that it was adapted to."""
+        self.trained_on.check_unseen(store, split, population)
+        digests = set(self.adapted_on)
+        leaked = [store.walks[at] for at in split.test.probe if store.walks[at].content in digests]
+        if leaked:
+            raise InputError(
+                f"the model was adapted to {len(leaked)} of the probes, such as {leaked[0].label} "
+                f"({leaked[0].path}); adapt it to other walks, or score the model that it was "
+                "made from with adapt=gallery or adapt=train"
+            )
 
     def check_kind(self, kind: str, what: str) -> None:
         if kind != self.kind:

@@ -76,9 +76,7 @@ class GaitModule(LightningModule):
         terms = []
         for name in self.embedder.trainable:
             features = self.embedder.backbones[name](batch["templates"][name])
-            # Augmentation makes new people out of skeletons, but leaves silhouettes as they are.
-            is_skeleton = self.embedder.representations[name].needs == "skeleton"
-            new_people = is_skeleton and "identity" in batch
+            new_people = self.embedder.representations[name].augmented and "identity" in batch
             labels = batch["identity"] if new_people else batch["subject"]
             terms.append(self.objective(name, features, labels, new_people))
         loss = torch.stack(terms).sum()

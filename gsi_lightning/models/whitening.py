@@ -51,10 +51,10 @@ class Whitener(nn.Module):
         self.mean.copy_(features.mean(dim=0))
         self.scale.copy_(1 / (OUTLIER * features.std(dim=0, correction=0) + 1e-4))
         centred = self._centred(features).cpu()
-        centred -= _mean_of_own_group(centred, subjects)
+        centred -= mean_of_own_group(centred, subjects)
         covariance = (centred.T @ centred).double() / len(centred)
         if self.settings.between_walks:
-            of_walks = _mean_of_own_group(centred, walks)
+            of_walks = mean_of_own_group(centred, walks)
             between = (of_walks.T @ of_walks).double() / len(centred)
             covariance += self.settings.between_walks * between
 
@@ -68,7 +68,7 @@ class Whitener(nn.Module):
         return (centred * self.scale).tanh() if self.settings.standardise else centred
 
 
-def _mean_of_own_group(features: Features, groups: Int[Tensor, " batch"]) -> Features:
+def mean_of_own_group(features: Features, groups: Int[Tensor, " batch"]) -> Features:
     _, group, counts = groups.unique(return_inverse=True, return_counts=True)
     sums = features.new_zeros(len(counts), features.shape[1]).index_add_(0, group, features)
     return (sums / counts[:, None])[group]

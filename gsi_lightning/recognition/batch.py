@@ -1,38 +1,44 @@
-"""Embedding many files at once, where a bad file stops no other."""
+"""Using many files at once, where a bad file stops no other."""
 
 import logging
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Generic, TypeVar
 
 from gsi_lightning.errors import InputError
-from gsi_lightning.recognition.model import Model, WalkEmbedding
 from gsi_lightning.recognition.walks import Walk, WalkReader, check_one_walker
 from gsi_lightning.sources.datasets.layout import labelled_walks, walks_under
 from gsi_lightning.sources.datasets.manifest import find_manifest
 
 log = logging.getLogger(__name__)
 
+Result = TypeVar("Result")
+
 
 @dataclass
-class EmbeddedFiles:
-    walks: list[tuple[Path, WalkEmbedding]] = field(default_factory=list)
+class UsedFiles(Generic[Result]):
+    walks: list[tuple[Path, Result]] = field(default_factory=list)
     errors: dict[Path, InputError] = field(default_factory=dict)
     """Why some files gave no walk at all."""
 
 
-def embed_files(
-    model: Model, reader: WalkReader, paths: Sequence[Path], workers: int, one_person: bool
-) -> EmbeddedFiles:
-    """Every pass of every file. With `one_person`, a file that holds several is an error."""
-    result = EmbeddedFiles()
+def use_files(
+    use: Callable[[Walk], Result],
+    reader: WalkReader,
+    paths: Sequence[Path],
+    workers: int,
+    one_person: bool,
+) -> UsedFiles[Result]:
+    """`use` every pass of every file. With `one_person`, a file that holds several is an error."""
+    result = UsedFiles[Result]()
     for walks, path in zip(reader.read_many(paths, workers), paths, strict=True):
         try:
             if isinstance(walks, InputError):
                 raise walks
             if one_person:
                 check_one_walker(walks)
-            result.walks += [(path, each) for each in _embed_passes(model, walks)]
+            result.walks += [(path, each) for each in _use_passes(use, walks)]
         except InputError as error:
             result.errors[path] = error
     return result
@@ -62,16 +68,16 @@ def walks_by_person(folders: Sequence[Path]) -> list[tuple[Path, str]]:
     return [(path, label.subject) for root in folders for path, label in labelled_walks(root)]
 
 
-def _embed_passes(model: Model, walks: list[Walk]) -> list[WalkEmbedding]:
+def _use_passes(use: Callable[[Walk], Result], walks: list[Walk]) -> list[Result]:
     """Raises only if no pass of the file can be used."""
-    embedded, errors = [], []
+    results, errors = [], []
     for walk in walks:
         try:
-            embedded.append(model.embed_walk(walk))
+            results.append(use(walk))
         except InputError as error:
             errors.append(error)
-    for skipped in errors if embedded else errors[:-1]:
+    for skipped in errors if results else errors[:-1]:
         log.info("Skipped %s", skipped)
-    if not embedded:
+    if not results:
         raise errors[-1]
-    return embedded
+    return results

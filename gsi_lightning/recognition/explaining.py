@@ -16,11 +16,11 @@ from gsi_lightning.models.embedder import Embedder
 from gsi_lightning.outputs import check_replaceable
 from gsi_lightning.recognition.gallery import Identification
 from gsi_lightning.recognition.model import Model
-from gsi_lightning.rendering.representation import Templates, picture
+from gsi_lightning.rendering.representation import Templates
 from gsi_lightning.reporting.figures import save_explanation
 from gsi_lightning.reporting.pictures import PICTURE_MARK
 
-REGIONS_DOWN = 10
+REGIONS_ALONG = 10  # the longer side of a template
 
 
 def explain(model: Model, result: Identification, path: str | os.PathLike) -> None:
@@ -44,10 +44,11 @@ def explain(model: Model, result: Identification, path: str | os.PathLike) -> No
         f"Enrolled: {best.entry.walk}": best.entry.sample[None],
     }
     rendered = [embedder.render(to_tensors(sample)) for sample in samples.values()]
-    rows = [
-        (title, [(picture(own[name][0]), importance(embedder, name, own, other)) for name in shown])
-        for title, own, other in zip(samples, rendered, rendered[::-1], strict=True)
-    ]
+    rows = []
+    for title, own, other in zip(samples, rendered, rendered[::-1], strict=True):
+        pictures = [embedder.representations[name].picture(own[name][0]) for name in shown]
+        losses = [importance(embedder, name, own, other) for name in shown]
+        rows.append((title, list(zip(pictures, losses, strict=True))))
     save_explanation(
         Path(path), f"{best.person}: {result.verdict}, similarity {best.similarity:.2f}", rows
     )
@@ -65,34 +66,36 @@ def importance(
     embedder: Embedder, branch: str, own: dict[str, Templates], other: dict[str, Templates]
 ) -> Float[np.ndarray, "height across"]:
     """The similarity lost around each pixel, laid out like the template's `picture`."""
-    target, features = embedder(other), embedder.features(own)
+    target = embedder.whitened(embedder.features({branch: other[branch]}))[branch]
+    weights = {name: each.weight for name, each in embedder.config.representation.items()}
 
-    def similarity(features: dict[str, Tensor]) -> Float[Tensor, " batch"]:
-        by_part = torch.cosine_similarity(embedder.fuse(features), target)
-        return by_part.reshape(len(by_part), -1).mean(dim=1)
+    def similarity(templates: Templates) -> Float[Tensor, " batch"]:
+        """This branch's share of the fused cosine. Blanking changes no other."""
+        vectors = embedder.whitened(embedder.features({branch: templates}))[branch]
+        by_part = torch.cosine_similarity(vectors, target).reshape(len(vectors), -1)
+        return by_part.mean(dim=1) * weights[branch] / sum(weights.values())
 
-    whole = similarity(features)
     template = own[branch]
+    whole = similarity(template)
     channels = template.shape[1]
+    channels_in_panel = 1 if channels % 3 else 3
+    if embedder.representations[branch].channels_are_frames:
+        channels_in_panel = channels
     masks = _regions(*template.shape[2:]).to(template.device)
     panels = []
-    for panel in torch.arange(channels).split(1 if channels % 3 else 3):
+    for panel in torch.arange(channels).split(channels_in_panel):
         lost = []
         for some in masks.split(EMBEDDING_BATCH):
             blanked = template.repeat(len(some), 1, 1, 1)
             blanked[:, panel] *= 1 - some[:, None]
-            changed = {
-                name: own.expand(len(some), *own.shape[1:]) for name, own in features.items()
-            }
-            changed[branch] = embedder.backbones[branch](blanked)
-            lost.append(whole - similarity(changed))
+            lost.append(whole - similarity(blanked))
         panels.append(torch.tensordot(torch.cat(lost), masks, 1) / masks.sum(dim=0))
     return torch.cat(panels, dim=1).cpu().numpy()
 
 
 def _regions(height: int, width: int) -> Float[Tensor, "region height width"]:
     """Squares that overlap by half."""
-    step = max(1, height // (2 * REGIONS_DOWN))
+    step = max(1, max(height, width) // (2 * REGIONS_ALONG))
 
     def bands(size: int) -> Tensor:
         offset = torch.arange(size) - torch.arange(-step, size, step)[:, None]

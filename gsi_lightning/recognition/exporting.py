@@ -25,7 +25,6 @@ from gsi_lightning.models.embedder import Embedder
 from gsi_lightning.outputs import check_replaceable, has_text, mark
 from gsi_lightning.progress import progress
 from gsi_lightning.recognition.model import Model
-from gsi_lightning.rendering.representation import picture
 from gsi_lightning.reporting.table import Table
 from gsi_lightning.sources.source import Label
 
@@ -132,8 +131,9 @@ def export_templates(model: Model, store: Store, folder: Path) -> None:
     for part in progress(parts, "Drawing", len(parts), "batch"):
         for name, draw in shown.items():
             for cycle, template in zip(part, draw(to_tensors(store.cycles[part])), strict=True):
-                pixels = picture(template)
-                image = Image.fromarray(pixels[..., 0] if len(template) == 1 else pixels)
+                pixels = draw.picture(template)
+                is_grey = len(template) == 1 or draw.channels_are_frames
+                image = Image.fromarray(pixels[..., 0] if is_grey else pixels)
                 with atomic(folder / files[name, cycle]) as scratch:
                     image.save(scratch, "PNG", compress_level=1, pnginfo=notes)
     rows = [[file, *labels[cycle][:4]] for (_, cycle), file in files.items()]

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -16,14 +17,18 @@ from gsi_lightning.data.batches import to_tensors
 from gsi_lightning.data.extraction import Extraction
 from gsi_lightning.errors import InputError
 from gsi_lightning.hashing import digest
-from gsi_lightning.models import checkpoint
+from gsi_lightning.models import checkpoint, statistics
 from gsi_lightning.models.distances import by_part, walk_vectors
 from gsi_lightning.models.embedder import Embedder
 from gsi_lightning.models.metadata import CheckpointMetadata
 from gsi_lightning.models.objective import Objective
+from gsi_lightning.outputs import check_replaceable, mark
 from gsi_lightning.plugins import Plugins, import_plugins
 from gsi_lightning.recognition.walks import Walk, WalkReader, WalkSource, longest
 from gsi_lightning.rendering.representation import Templates
+
+MIN_ADAPTING_WALKS = 8  # The mean of fewer would be mostly that of the people in them.
+SAVED_MARK = mark("saved model")
 
 
 @dataclass(frozen=True)
@@ -76,11 +81,11 @@ class Model:
 
     def embed_cycles(self, walk: Walk | WalkSource) -> Float[np.ndarray, "cycle feature *part"]:
         """A row for each of a walk's cycles, as the ONNX file gives them."""
-        return self.embedder.embed(self._extract(self._read(walk)).disjoint).numpy()
+        return self.embedder.embed(self.extract(self._read(walk)).disjoint).numpy()
 
     def templates(self, walk: Walk | WalkSource) -> dict[str, Templates]:
         """Each branch's input for each cycle, on the CPU. These are also the ONNX file's inputs."""
-        cycles = to_tensors(self._extract(self._read(walk)).disjoint)
+        cycles = to_tensors(self.extract(self._read(walk)).disjoint)
         return {name: batch.cpu() for name, batch in self.embedder.render(cycles).items()}
 
     def embed_walk(self, walk: Walk | WalkSource | WalkEmbedding) -> WalkEmbedding:
@@ -88,7 +93,7 @@ class Model:
         if isinstance(walk, WalkEmbedding):
             return walk
         walk = self._read(walk)
-        extraction = self._extract(walk)
+        extraction = self.extract(walk)
         records = extraction.disjoint
         cycles = by_part(self.embedder.embed(records))
         owner = np.zeros(len(cycles), int)
@@ -103,6 +108,51 @@ class Model:
             mean=cycles.mean(dim=0).numpy(),
             cycles=0 if extraction.partial else len(records),
             sample=records[[int(typical)]],
+        )
+
+    def adapted(self, walks: Iterable[Walk | WalkSource]) -> "Model":
+        """A copy of the model for another sensor or place, from walks that need no names.
+
+        Args:
+            walks: Walks of several people as that sensor records them, the more the better. They
+                may be those that will be enrolled, but not those that will be identified.
+
+        Example:
+            >>> model.adapted(Path("unlabelled").glob("*.mp4")).save("adapted.ckpt")
+        """
+        cycles = {}
+        for walk in map(self._read, walks):
+            cycles[walk.recording.content()] = self.extract(walk).cycles
+        return self.adapted_to_cycles(cycles)
+
+    def adapted_to_cycles(self, cycles: Mapping[str, np.ndarray]) -> "Model":
+        """Like `adapted`, for each walk's stored cycles by the digest of its content."""
+        if len(cycles) < MIN_ADAPTING_WALKS:
+            raise InputError(
+                f"adapting needs {MIN_ADAPTING_WALKS} different walks or more, of several people, "
+                f"and got {len(cycles)}; add some, or use the model as it is"
+            )
+        embedder = statistics.adapted(self.embedder, [cycles[key] for key in sorted(cycles)])
+        changes = {
+            "model": embedder.config,
+            "adapted_on": sorted(cycles),
+            "recipe": self.metadata.recipe | {"adapted_on": digest(sorted(cycles))[:8]},
+            # These two were measured on the embeddings as they were before.
+            "calibration": None,
+            "validation": {},
+        }
+        return Model(self.metadata.model_copy(update=changes), embedder, self.loss_weights)
+
+    def save(self, path: str | os.PathLike) -> None:
+        """Write it as a checkpoint. It replaces only a file that was written in this way."""
+        path = Path(path).expanduser()
+        check_replaceable([path], SAVED_MARK)
+        weights = {
+            f"embedder.{name}": own.cpu() for name, own in self.embedder.state_dict().items()
+        }
+        weights |= {f"objective.{name}": own for name, own in self.loss_weights.items()}
+        checkpoint.save(
+            path, {"state_dict": weights, "made_by": SAVED_MARK, **self.metadata.entry()}
         )
 
     def reader(self, **settings: Any) -> WalkReader:
@@ -138,7 +188,8 @@ class Model:
     def _read(self, walk: Walk | WalkSource) -> Walk:
         return walk if isinstance(walk, Walk) else self.read_walk(walk)
 
-    def _extract(self, walk: Walk) -> Extraction:
+    def extract(self, walk: Walk) -> Extraction:
+        """A walk's cycles as stored records. A walk of another kind than the model's is refused."""
         extraction = walk.extract(self.extractor)
         self.metadata.check_kind(extraction.kind, walk.name)
         return extraction

@@ -13,7 +13,6 @@ from gsi_lightning.outputs import check_replaceable, remove_marked
 from gsi_lightning.recognition.walks import Walk, WalkReader
 from gsi_lightning.rendering.gei import Gei
 from gsi_lightning.rendering.gsi import DrawingOptions, GsiJoints, GsiLines, Pixels
-from gsi_lightning.rendering.representation import picture
 from gsi_lightning.reporting import animations, figures
 from gsi_lightning.reporting.pictures import PICTURE_MARK, Rgb
 from gsi_lightning.skeleton import topology
@@ -118,6 +117,6 @@ def _templates(extraction: Extraction, options: PreviewOptions) -> dict[str, Rgb
     }
     available = {"skeleton": "joints" in cycle, "silhouette": "energy" in cycle}
     return {
-        title: picture(draw(cycle)[0]) if available[draw.needs] else f"needs {draw.needs}s"
+        title: draw.picture(draw(cycle)[0]) if available[draw.needs] else f"needs {draw.needs}s"
         for title, draw in representations.items()
     }

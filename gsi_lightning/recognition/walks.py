@@ -91,7 +91,9 @@ class Walk:
             heading: As for `cycles`.
             **options: `frames` and `tilt`, as in training.
         """
-        extractor = _extractor(needs={representation.needs}, heading=heading, **options)
+        extractor = _extractor(
+            needs={representation.needs}, extras=representation.extras, heading=heading, **options
+        )
         return representation(to_tensors(self.extract(extractor).disjoint))
 
     def extract(self, extractor: CycleExtractor) -> Extraction:
@@ -102,6 +104,8 @@ class Walk:
             extraction = extractor.extract(self.recording)
             if not len(extraction.cycles):
                 raise InputError(self.recording.problem or NO_CYCLE)
+        if extraction.is_poor:
+            log.warning("%s: %s", self.name, extraction.flaw)
         return extraction
 
 

@@ -17,6 +17,7 @@ Side = Annotated[int, Field(ge=8, le=1024)]
 Canvas = tuple[Side, Side]
 """Height and width in pixels."""
 DEFAULT_CANVAS = (120, 80)
+Extra = Literal["profile", "masks"]
 Templates = Float[Tensor, "batch channel height width"]
 
 
@@ -27,6 +28,8 @@ class Cycles(TypedDict, total=False):
     hidden: Bool[Tensor, "batch frame 17"]
     seconds: Float[Tensor, " batch"]
     energy: UInt8[Tensor, "batch 120 80"]
+    profile: Float[Tensor, "batch frame 22 2"]
+    masks: UInt8[Tensor, "batch 16 120 10"]
 
 
 class Representation(Settings, Registered):
@@ -45,18 +48,28 @@ class Representation(Settings, Registered):
 
     needs: ClassVar[Literal["skeleton", "silhouette"]] = "skeleton"
     """A skeleton gives `joints`, `hidden` and `seconds`, and a silhouette gives `energy`."""
+    extras: ClassVar[tuple[Extra, ...]] = ()
+    """What else it reads: a skeleton's `profile`, or a silhouette's single frames as `masks`."""
     pictorial: ClassVar[bool] = True
     """Whether its templates look like a walker, and are worth showing."""
+    channels_are_frames: ClassVar[bool] = False
+    """If they are, their mean is shown."""
+
+    @property
+    def augmented(self) -> bool:
+        """Augmentation changes the joints, but leaves profiles and silhouettes as they are."""
+        return self.needs == "skeleton" and "profile" not in self.extras
 
     @abstractmethod
     def __call__(self, cycles: Cycles, rasterizer: Form = "auto") -> Templates: ...
 
-
-def picture(
-    template: Float[Tensor, "channel height width"],
-) -> UInt8[np.ndarray, "height across 3"]:
-    """One channel in grey, or each three as red, green and blue, side by side."""
-    if len(template) % 3:
-        template = template.repeat_interleave(3, dim=0)
-    panels = torch.cat(template.split(3), dim=2).permute(1, 2, 0)
-    return (panels.clamp(0, 1) * 255).round().byte().cpu().numpy()
+    def picture(
+        self, template: Float[Tensor, "channel height width"]
+    ) -> UInt8[np.ndarray, "height across 3"]:
+        """Each channel in grey, or each three as red, green and blue, side by side."""
+        if self.channels_are_frames:
+            template = template.mean(dim=0, keepdim=True)
+        if len(template) % 3:
+            template = template.repeat_interleave(3, dim=0)
+        panels = torch.cat(template.split(3), dim=2).permute(1, 2, 0)
+        return (panels.clamp(0, 1) * 255).round().byte().cpu().numpy()

@@ -13,7 +13,6 @@ from gsi_lightning.data.store import Store
 from gsi_lightning.evaluation.scores import Scores
 from gsi_lightning.models.embedder import Embedder
 from gsi_lightning.outputs import mark
-from gsi_lightning.rendering.representation import picture
 from gsi_lightning.reporting.record import Picture
 
 SHEET_SUBJECTS = 6
@@ -41,7 +40,7 @@ def illustrate(
         own = store.scored_cycles(np.array([walk]))
         cycle = to_tensors(store.cycles[own[[len(own) // 2]]])
         file = io.BytesIO()
-        side_by_side([picture(each(cycle)[0]) for each in shown]).save(file, "PNG")
+        side_by_side([each.picture(each(cycle)[0]) for each in shown]).save(file, "PNG")
         png = base64.b64encode(file.getvalue()).decode()
         return Picture(caption=str(store.walks[walk].label), png=png)
 

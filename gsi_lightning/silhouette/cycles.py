@@ -1,41 +1,48 @@
-"""The strides in a sequence of silhouettes, and the energy image of each."""
+"""The silhouettes of one gait cycle: their energy image, and evenly spaced frames."""
+
+from dataclasses import dataclass
 
 import numpy as np
-from jaxtyping import Float, UInt8
+from jaxtyping import Bool, Float, UInt8
 
-from gsi_lightning.silhouette.frames import HEIGHT, WIDTH, Packed
-from gsi_lightning.skeleton.strides import StepSignal, Strides, find_strides, rectified
+from gsi_lightning.silhouette.facing import Energy, faces_left
+from gsi_lightning.silhouette.frames import HEIGHT, WIDTH, Packed, Places
+from gsi_lightning.silhouette.soundness import sound_masks
 
-
-def silhouette_strides(time: Float[np.ndarray, " frame"], packed: Packed) -> Strides:
-    """Strides from the legs' width or, seen from the front, from which leg reaches lower."""
-    legs = np.unpackbits(packed[:, int(0.72 * HEIGHT) :], axis=-1)
-    columns = legs.sum(axis=1, dtype=np.float32)
-    offset = np.arange(WIDTH) - (WIDTH - 1) / 2
-    width = np.sqrt(columns @ offset**2 / (columns.sum(axis=1) + 1)) / HEIGHT
-    feet = legs[:, -int(0.12 * HEIGHT) :].sum(axis=1, dtype=np.float32)
-    side = np.sign(offset - (columns @ offset / (columns.sum(axis=1) + 1))[:, None])
-    imbalance = (feet * side).sum(axis=1) / (feet.sum(axis=1) + 1)
-    # From an angle, the legs part widely in only one of a stride's two steps.
-    signals = [(width, 0.015), (rectified(time, width), 0.005), (rectified(time, imbalance), 0.06)]
-    return find_strides(time, [StepSignal(*signal) for signal in signals])
+MASKS_PER_CYCLE = 16
+MIN_SOUND_SHARE = 0.4  # With fewer sound frames, a cycle is better shown by all that it has.
 
 
-def mean_silhouette(packed: Packed) -> UInt8[np.ndarray, "120 80"]:
-    """The Gait Energy Image of some frames, facing right."""
-    total = np.unpackbits(packed, axis=-1).sum(axis=0, dtype=np.uint32)
-    return face_right((total * (255 / max(len(packed), 1))).round().astype(np.uint8))
+@dataclass(frozen=True)
+class MaskSequence:
+    """The frames of a walk that show someone."""
 
+    time: Float[np.ndarray, " frame"]
+    packed: Packed
+    places: Places | None
+    sound: Bool[np.ndarray, " frame"]
 
-def face_right(energy: UInt8[np.ndarray, "120 80"]) -> UInt8[np.ndarray, "120 80"]:
-    """Mirror an energy image unless its head leads its chest, and its knees lead its shins.
+    @classmethod
+    def of(
+        cls, time: Float[np.ndarray, " frame"], packed: Packed, places: Places | None
+    ) -> "MaskSequence":
+        seen = packed.any(axis=(1, 2))
+        time, packed, places = time[seen], packed[seen], None if places is None else places[seen]
+        return cls(time, packed, places, sound_masks(time, packed, places))
 
-    This needs no trajectory, which cropped silhouettes and ready-made GEIs have lost.
-    """
+    def cycle(self, start: float, stop: float) -> tuple[Energy, UInt8[np.ndarray, "16 120 10"]]:
+        """The mean of the sound frames in a span of time, and some of them. Both face right."""
+        chosen = np.arange(*np.searchsorted(self.time, [start, stop]))
+        if not len(chosen):
+            blank = np.zeros((MASKS_PER_CYCLE, HEIGHT, WIDTH // 8), np.uint8)
+            return np.zeros((HEIGHT, WIDTH), np.uint8), blank
+        if self.sound[chosen].mean() >= MIN_SOUND_SHARE:
+            chosen = chosen[self.sound[chosen]]
 
-    def centre(top: float, bottom: float) -> float:
-        mass = energy[int(top * HEIGHT) : int(bottom * HEIGHT)].sum(axis=0, dtype=np.float64)
-        return float(mass @ np.arange(WIDTH) / (mass.sum() + 1))
-
-    ahead = centre(0, 0.1) - centre(0.2, 0.3) + centre(0.6, 0.7) - centre(0.8, 0.9)
-    return energy if ahead >= 0 else np.ascontiguousarray(energy[:, ::-1])
+        time, masks = self.time[chosen], np.unpackbits(self.packed[chosen], axis=-1)
+        energy = (masks.sum(axis=0, dtype=np.uint32) * (255 / len(masks))).round().astype(np.uint8)
+        moments = np.linspace(start, stop, MASKS_PER_CYCLE, endpoint=False)
+        masks = masks[np.abs(time - moments[:, None]).argmin(axis=1)]
+        if faces_left(energy, time, None if self.places is None else self.places[chosen]):
+            energy, masks = energy[:, ::-1], masks[..., ::-1]
+        return energy, np.packbits(masks, axis=-1)

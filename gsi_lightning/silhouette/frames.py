@@ -1,52 +1,73 @@
 """Normalising one silhouette, and packing it into bits."""
 
+from collections.abc import Sequence
+from typing import NamedTuple
+
 import numpy as np
-from jaxtyping import UInt8
+from jaxtyping import Float, UInt8
+
+from gsi_lightning.silhouette.person import Mask, find_person
 
 HEIGHT, WIDTH = 120, 80
 MIN_HEIGHT = 12  # pixels; a smaller blob is noise
 Packed = UInt8[np.ndarray, "frame 120 10"]
 """Normalised silhouettes, eight pixels to a byte."""
+Places = Float[np.ndarray, "frame 3"]
+"""Where each silhouette was in its image: median column, top row and height, in pixels."""
 
 
-def normalise(mask: UInt8[np.ndarray, "row column"]) -> UInt8[np.ndarray, "120 80"] | None:
-    """The largest blob of a grey image, at full height and centred on its median column."""
-    import cv2
+class Silhouette(NamedTuple):
+    packed: UInt8[np.ndarray, "120 10"]
+    place: tuple[float, float, float]
 
-    outlines, _ = cv2.findContours(
-        (mask > 127).view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE
-    )
-    if not outlines:
-        return None
-    outline = max(outlines, key=cv2.contourArea)
-    left, top, width, height = cv2.boundingRect(outline)
+
+NOBODY = Silhouette(np.zeros((HEIGHT, WIDTH // 8), np.uint8), (np.nan, np.nan, np.nan))
+
+
+def normalise(mask: Mask) -> Silhouette:
+    """The person in a grey image, at full height and centred on their median column.
+
+    Someone who is entering or leaving the image counts as nobody.
+    """
+    crop = find_person(mask)
+    if crop is None:
+        return NOBODY
+    height, width = crop.pixels.shape
     rows, columns = mask.shape
-    leaving = (left == 0 or left + width == columns) and columns > max(rows, 1.5 * width)
-    if height < MIN_HEIGHT or leaving:
-        return None
-    blob = np.zeros((height, width), np.uint8)
-    cv2.drawContours(blob, [outline], -1, (255,), cv2.FILLED, offset=(-left, -top))
-    # One more pixel around the blob keeps its grey edge, which places the outline more finely.
-    blob = cv2.dilate(blob, np.ones((3, 3), np.uint8)).astype(np.uint8)
-    return to_canvas(blob & mask[top : top + height, left : left + width])
+    at_edge = crop.left == 0 or crop.left + width == columns
+    is_whole_scene = columns > max(rows, 1.5 * width)  # A tight crop touches its edges anyway.
+    if height < MIN_HEIGHT or (at_edge and is_whole_scene):
+        return NOBODY
+    median = median_column(crop.pixels)
+    packed = np.packbits(to_canvas(crop.pixels, median) > 127, axis=-1)
+    return Silhouette(packed, (crop.left + median, crop.top, height))
 
 
-def to_canvas(crop: UInt8[np.ndarray, "row column"]) -> UInt8[np.ndarray, "120 80"]:
-    """Scale an image to the canvas's height, and centre it on its median column."""
+def stacked(frames: Sequence[Silhouette]) -> tuple[Packed, Places]:
+    packed = np.array([frame.packed for frame in frames], np.uint8)
+    places = np.array([frame.place for frame in frames], np.float32)
+    return packed.reshape(-1, HEIGHT, WIDTH // 8), places.reshape(-1, 3)
+
+
+def median_column(image: Mask) -> float:
+    """Where half of the mass lies on either side, with pixel centres at whole numbers."""
+    mass = np.concatenate([[0], image.sum(axis=0, dtype=np.int64).cumsum()])
+    return float(np.interp(mass[-1] / 2, mass, np.arange(len(mass))) - 0.5)
+
+
+def to_canvas(crop: Mask, centre: float) -> UInt8[np.ndarray, "120 80"]:
+    """Scale an image to the canvas's height, with the column `centre` in the middle."""
     import cv2
 
-    mass = np.concatenate([[0], crop.sum(axis=0, dtype=np.int64).cumsum()])
-    median = np.interp(mass[-1] / 2, mass, np.arange(len(mass))) - 0.5
     factor = HEIGHT / len(crop)
     shift = np.array(
-        [[factor, 0, (WIDTH - 1) / 2 - factor * median], [0, factor, (factor - 1) / 2]]
+        [[factor, 0, (WIDTH - 1) / 2 - factor * centre], [0, factor, (factor - 1) / 2]]
     )
     return cv2.warpAffine(crop, shift, (WIDTH, HEIGHT), flags=cv2.INTER_LINEAR).astype(np.uint8)
 
 
-def pack(mask: UInt8[np.ndarray, "row column"]) -> UInt8[np.ndarray, "120 10"]:
-    """One frame, normalised and packed; all zero where it shows nobody, or part of somebody."""
-    silhouette = normalise(mask)
-    if silhouette is None:
-        return np.zeros((HEIGHT, WIDTH // 8), np.uint8)
-    return np.packbits(silhouette > 127, axis=-1)
+def coarse(packed: UInt8[np.ndarray, "frame row 10"]) -> Float[np.ndarray, "frame cell_row 20"]:
+    """How much of each cell of 4 x 4 pixels is covered. Half a byte is one cell wide."""
+    halves = np.stack([packed >> 4, packed & 15], axis=-1)
+    counts = np.bitwise_count(halves).reshape(len(packed), packed.shape[1] // 4, 4, WIDTH // 4)
+    return counts.sum(axis=2, dtype=np.uint8) / np.float32(16)

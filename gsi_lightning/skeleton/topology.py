@@ -80,7 +80,8 @@ _ALIASES = {
     **dict.fromkeys(("spinecenter", "spinemid", "spine"), "spine_center"),
     **dict.fromkeys(("shouldercenter", "spineshoulder", "thorax"), "shoulder_center"),
 }
-_SIDED = re.compile(r"(left|right|l|r)?(ear|shoulder|elbow|wrist|hip|knee|ankle)(left|right|l|r)?")
+_PARTS = "ear|shoulder|elbow|wrist|hip|knee|ankle|heel|foot|footindex|toe|bigtoe"
+_SIDED = re.compile(f"(left|right|l|r)?({_PARTS})(left|right|l|r)?")
 
 
 @lru_cache(maxsize=4096)

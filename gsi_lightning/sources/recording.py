@@ -18,7 +18,7 @@ from gsi_lightning.settings import Settings
 Modality = Literal["skeleton", "silhouette"]
 TimeBasis = Literal["stated", "clock", "guess"]
 """Whether times rest on the user's word, on the file's own clock, or on a guessed rate."""
-REVISION = 2  # Raise it whenever a file would be read differently, so that caches are remade.
+REVISION = 3  # Raise it whenever a file would be read differently, so that caches are remade.
 OUR_READERS = (
     "gsi_lightning.sources.formats.",
     "gsi_lightning.sources.synthetic.",
@@ -50,6 +50,8 @@ class Recording:
     time_basis: TimeBasis = "stated"
     person: str = ""
     """The id that a file of several people gives this one."""
+    places: Float[np.ndarray, "frame 3"] | None = None
+    """Each silhouette's median column, top row and height in its image, if those are known."""
 
     @property
     def modalities(self) -> frozenset[Modality]:

@@ -133,7 +133,7 @@ def evaluate(
         out: A folder for the report and `metrics.json`. Without one, nothing is written.
         overrides: Settings as they are typed after the command.
         config_dir: A folder with config files of your own.
-        **settings: The command's keys, such as `distance`, `by_branch`, `embeddings` and `plugins`.
+        **settings: The command's keys, such as `distance`, `by_branch`, `adapt` and `embeddings`.
 
     Returns:
         The run, with its `metrics`.

@@ -60,7 +60,7 @@ def _idle_model_settings(recipe: Recipe, embedder: Embedder) -> Iterator[tuple[s
 
 def _idle_training_settings(recipe: Recipe, embedder: Embedder) -> Iterator[tuple[str, str]]:
     config = recipe.config
-    if all(embedder.representations[name].needs != "skeleton" for name in embedder.trainable):
+    if not any(embedder.representations[name].augmented for name in embedder.trainable):
         yield "augmentation", "because it changes only skeletons that train; leave it out"
     if not config.augmentation.new_people.share:
         for key in type(config.augmentation.new_people).model_fields.keys() - {"share"}:

@@ -60,6 +60,8 @@ class TrainerConfig(Hardware):
 
 class TrainConfig(CommonConfig, DrawingOptions, CycleOptions):
     representation: dict[str, ClassConfig]
+    video_only: list[str] = []
+    """Branches that are left out unless the dataset has videos."""
     backbone: ClassConfig
     """For every representation that has none of its own."""
     whitening: Whitening | None = None
@@ -97,6 +99,8 @@ class EvaluateConfig(CommonConfig):
     """By default the checkpoint's or the file's own, or the cosine."""
     pose_model: str | None = None
     """By default the checkpoint's own."""
+    adapt: Literal["gallery", "train"] | None = None
+    """First adapt the model to these walks of the dataset, without their labels."""
 
 
 class ExportConfig(EvaluateConfig):

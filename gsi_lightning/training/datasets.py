@@ -18,8 +18,10 @@ from gsi_lightning.registry import describe
 from gsi_lightning.reporting.record import RunRecord, flatten
 from gsi_lightning.sources.reading import Reading
 from gsi_lightning.sources.source import Request, Source
+from gsi_lightning.sources.video.reader import VideoReader
 from gsi_lightning.training.config import CommonConfig, PrepareConfig
 from gsi_lightning.training.hardware import cores_of_a_shard
+from gsi_lightning.training.recipe import Recipe
 
 log = logging.getLogger(__name__)
 
@@ -48,6 +50,22 @@ def open_dataset(
     log.info("%s\n%s", dataset.title, quality.describe(store, max_listed))
     quality.check(store)
     return PreparedData(dataset, store, Reading.of(dataset.source, clips))
+
+
+def suited_to_data(recipe: Recipe) -> Recipe:
+    """The recipe without its `video_only` branches, unless its dataset has videos."""
+    config, reduced = recipe.config, recipe.without_video_branches()
+    if reduced.model == recipe.model:
+        return recipe
+    request = Request(recipe.model.extractor().needs, config.cache, recipe.model.pose_model)
+    clips = Dataset.from_config(config.data).clips(request)
+    if any(isinstance(clip.reader, VideoReader) for clip in clips):
+        return recipe
+    left_out = recipe.model.representation.keys() - reduced.model.representation.keys()
+    for key in recipe.given:
+        if any(f"{key}.".startswith(f"representation.{name}.") for name in left_out):
+            raise InputError(f"{key} has no effect, as the dataset has no videos; see video_only")
+    return reduced
 
 
 def open_for_model(

@@ -17,6 +17,8 @@ def export(config: ExportConfig) -> Path:
     """Write what the settings ask for, and return where it is."""
     if config.checkpoint is None:
         raise InputError("give checkpoint=PATH")
+    if config.adapt:
+        raise InputError("adapt has no effect on an export; make a model with gsi adapt first")
     out = (config.out or Path(DEFAULT_NAMES[config.what])).expanduser()
     device = config.trainer.device_type() if config.what == "embeddings" else "cpu"
     model = load_model(config.checkpoint, device, config.plugins)

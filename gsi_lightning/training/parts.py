@@ -34,6 +34,7 @@ class TrainingPlan:
         """The model is checked first, since preparing the data can take hours."""
         config = recipe.config
         dataset = Dataset.from_config(config.data)
+        recipe = datasets.suited_to_data(recipe)
         embedder = Embedder(recipe.model)
         check_settings(recipe, embedder)
         inherited = TrainedOn()

@@ -1,7 +1,7 @@
 """From the settings as they were given to a complete description of what is to be trained."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from gsi_lightning.errors import InputError
@@ -43,6 +43,17 @@ class Recipe:
         )
         return cls(_with_pairs(config, given), _model_config(config), given)
 
+    def without_video_branches(self) -> "Recipe":
+        """For a dataset without videos. A model of nothing but such branches stays as it is."""
+        kept = {
+            name: branch
+            for name, branch in self.model.representation.items()
+            if name not in self.config.video_only
+        }
+        if not kept:
+            return self
+        return replace(self, model=self.model.model_copy(update={"representation": kept}))
+
     def user_classes(self) -> list[type]:
         return list(user_classes({"model": self.model.model_dump(), **self.config.model_dump()}))
 
@@ -51,7 +62,7 @@ class Recipe:
         branches = self.model.model_dump(mode="json")["representation"]
         sizes = {key: branch[key] for branch in branches.values() for key in SIZES if key in branch}
         practical = set(CommonConfig.model_fields) - {"trainer"}
-        in_branches = {"representation", "backbone", "size", *SIZES}
+        in_branches = {"representation", "video_only", "backbone", "size", *SIZES}
         settings = self.config.model_dump(mode="json", exclude=practical | in_branches)
         # An edited class is another model, and must not be taken for the finished run of the old.
         trained_classes = user_classes({"model": branches, "loss": settings["loss"]})

@@ -3,6 +3,8 @@
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from gsi_lightning.data.datamodule import GaitDataModule
 from gsi_lightning.data.dataset import Dataset
 from gsi_lightning.data.protocol import Split
@@ -38,6 +40,8 @@ def scoring_task(job: Job, model: Model | None = None) -> Task:
         )
     if not config.embeddings and (model or config.checkpoint):
         return ModelScoring(config, model or load_model(str(config.checkpoint)))
+    if config.embeddings and config.adapt:
+        raise InputError("adapt has no effect on embeddings; leave it out, or give a checkpoint")
     if config.embeddings and not (model or config.checkpoint) and "_target_" in config.data:
         return FileScoring(config, config.embeddings)
     raise InputError("give either checkpoint=PATH, or embeddings=FILE.npz with data=NAME")
@@ -63,11 +67,14 @@ class ModelScoring(Task):
         self.classes = list(user_classes(metadata.model.model_dump()))
         data = datasets.open_for_model(metadata, config, config.pose_model)
         self.store, self.split = data.store, data.split()
-        metadata.trained_on.check_unseen(self.store, self.split, data.population)
+        metadata.check_unseen(self.store, self.split, data.population)
 
         self.distance = config.distance or metadata.distance
         pose_model = config.pose_model or metadata.model.pose_model
         recipe = metadata.recipe | {"distance": self.distance, "pose_model": pose_model}
+        if config.adapt:
+            self.model = _adapted(model, self.store, self.split, config.adapt)
+            recipe["adapt"] = config.adapt
         trained_content = metadata.recipe["data.content"]
         if trained_content != self.store.content:
             recipe["trained_on"] = f"{metadata.data['name']} {trained_content}"
@@ -77,6 +84,21 @@ class ModelScoring(Task):
         return score_model(
             self.model, self.config, self.store, self.split, self.record, slot, self.distance
         )
+
+
+def _adapted(model: Model, store: Store, split: Split, source: str) -> Model:
+    """Adapted to the gallery or to the protocol's training walks, and never to a probe."""
+    walks = split.test.gallery if source == "gallery" else split.train
+    walks = walks[store.usable[walks]]
+    starts, stops = np.searchsorted(store.owner, [walks, walks + 1])
+    cycles = {
+        store.walks[walk].content: store.cycles[start:stop]
+        for walk, start, stop in zip(walks, starts, stops, strict=True)
+    }
+    try:
+        return model.adapted_to_cycles(cycles)
+    except InputError as error:
+        raise InputError(f"adapt={source}: {error}") from error
 
 
 def score_model(

@@ -7,15 +7,10 @@ from pathlib import Path
 from typing import Literal
 
 from gsi_lightning.errors import InputError
+from gsi_lightning.sources.formats.archives import ArchiveReader
 from gsi_lightning.sources.formats.arrays import ArrayReader, holds_silhouettes, load_arrays
-from gsi_lightning.sources.formats.casia_bundles import (
-    FRAME_NAME,
-    POSES,
-    WALK_NAME,
-    ArchiveReader,
-    GaitGraphReader,
-)
 from gsi_lightning.sources.formats.conventions import Conventions
+from gsi_lightning.sources.formats.gaitgraph import POSES, WALK_NAME, GaitGraphReader
 from gsi_lightning.sources.formats.images import EnergyReader, FramesReader, is_image
 from gsi_lightning.sources.formats.timing import REAL_TIME
 from gsi_lightning.sources.recording import Modality, Reader
@@ -39,6 +34,10 @@ GIVES: dict[CasiaForm, set[Modality]] = {
 }
 WALK = re.compile(WALK_NAME, re.IGNORECASE)
 ARCHIVE = re.compile(r"(\d{3})\.(tar\.gz|tgz|tar)", re.IGNORECASE)
+FRAME_NAME = re.compile(rf"({WALK_NAME})-\d+\.\w+$", re.IGNORECASE)
+ARCHIVE_READER = ArchiveReader(
+    frame_path=f"/{FRAME_NAME.pattern}", example="001-nm-01-090-050.png", timing=POSES.timing()
+)
 Found = dict[CasiaForm, list[tuple[Path, str]]]
 
 
@@ -63,7 +62,7 @@ class CasiaB(Source):
         if chosen == "silhouettes":  # Some subjects may not have been unpacked.
             unpacked = {name[:3] for _, name in found[chosen]}
             rest = [item for item in found.get("archives", []) if item[0].name[:3] not in unpacked]
-            clips += _clips(rest, ArchiveReader())
+            clips += _clips(rest, ARCHIVE_READER)
         return clips
 
     def label(self, clip: Clip, part: str) -> Label:
@@ -85,7 +84,7 @@ def _clips(items: list[tuple[Path, str]], reader: Reader) -> list[Clip]:
 def _reader(form: CasiaForm, request: Request) -> Reader:
     readers: dict[CasiaForm, Reader] = {
         "silhouettes": FramesReader(timing=POSES.timing()),
-        "archives": ArchiveReader(),
+        "archives": ARCHIVE_READER,
         "geis": EnergyReader(),
         "videos": request.video_reader(REAL_TIME, WHOLE_CLIP),
         "gaitgraph": GaitGraphReader(),

@@ -11,8 +11,16 @@ from natsort import natsorted
 from PIL import Image
 
 from gsi_lightning.errors import InputError
-from gsi_lightning.silhouette.cycles import face_right
-from gsi_lightning.silhouette.frames import HEIGHT, MIN_HEIGHT, WIDTH, pack, to_canvas
+from gsi_lightning.silhouette.facing import face_right
+from gsi_lightning.silhouette.frames import (
+    MIN_HEIGHT,
+    NOBODY,
+    Silhouette,
+    median_column,
+    normalise,
+    stacked,
+    to_canvas,
+)
 from gsi_lightning.sources.formats.timing import Timeline, Timing
 from gsi_lightning.sources.recording import MAX_FRAMES, MAX_PIXELS, Reader, Recording, check_limit
 
@@ -23,9 +31,13 @@ class FramesReader(Reader):
     """A folder with one image for each frame."""
 
     timing: Timing
+    frame_name: str = ".*"
+    """A regular expression for the images that are frames."""
 
     def read(self, path: Path) -> list[Recording]:
-        files = natsorted(file for file in path.iterdir() if is_image(file.name))
+        images = (file for file in path.iterdir() if is_image(file.name))
+        pattern = re.compile(self.frame_name, re.IGNORECASE | re.DOTALL)
+        files = natsorted(file for file in images if pattern.fullmatch(file.name))
         if not files:
             raise InputError("it holds no images")
         check_limit(len(files), MAX_FRAMES, "frames")
@@ -39,7 +51,8 @@ class EnergyReader(Reader):
         rows = np.flatnonzero(image.max(axis=1) > 24)
         if len(rows) < MIN_HEIGHT:
             raise InputError("it shows nobody")
-        energy = to_canvas(image[rows[0] : rows[-1] + 1])
+        crop = image[rows[0] : rows[-1] + 1]
+        energy = to_canvas(crop, median_column(crop))
         return [Recording(np.zeros(1), energy=face_right(energy))]
 
 
@@ -58,16 +71,16 @@ def read_grey(file: Path | IO[bytes]) -> UInt8[np.ndarray, "row column"]:
         raise InputError("it is damaged, far too large or not an image") from error
 
 
-def read_frame(file: Path | IO[bytes]) -> UInt8[np.ndarray, "120 10"] | None:
-    """A packed silhouette, or None for a bad image, which costs only its own frame."""
+def read_frame(file: Path | IO[bytes]) -> Silhouette | None:
+    """A normalised silhouette, or None for a bad image, which costs only its own frame."""
     try:
-        return pack(_full_range(read_grey(file)))
+        return normalise(_full_range(read_grey(file)))
     except InputError:
         return None
 
 
 def numbered_frames(
-    names: list[str], frames: list[np.ndarray | None], timing: Timing, part: str = ""
+    names: list[str], frames: list[Silhouette | None], timing: Timing, part: str = ""
 ) -> Recording:
     """A walk from frames in order, timed by the number that ends each name."""
     numbers = np.array([float((re.findall(r"\d{1,15}", name) or [0])[-1]) for name in names])
@@ -75,20 +88,23 @@ def numbered_frames(
     if not len(steps) or steps.min() <= 0 or np.median(steps) > 5:  # Not frame numbers.
         numbers = np.arange(len(names))
     bad = [name for name, frame in zip(names, frames, strict=True) if frame is None]
-    blank = np.zeros((HEIGHT, WIDTH // 8), np.uint8)
+    silhouettes, places = stacked([frame or NOBODY for frame in frames])
     time, basis = timing.from_numbers(numbers)
     return Recording(
         time,
         time_basis=basis,
-        silhouettes=np.stack([blank if frame is None else frame for frame in frames]),
+        silhouettes=silhouettes,
+        places=places,
         part=part,
         problem=f"{len(bad)} images are damaged or too large, such as {bad[0]}" if bad else "",
     )
 
 
 def silhouette_recording(timeline: Timeline, masks: Iterable[np.ndarray]) -> Recording:
-    packed = [pack(_full_range(mask)) for mask in masks]
-    return Recording(timeline.seconds, silhouettes=np.stack(packed), time_basis=timeline.basis)
+    silhouettes, places = stacked([normalise(_full_range(mask)) for mask in masks])
+    return Recording(
+        timeline.seconds, silhouettes=silhouettes, places=places, time_basis=timeline.basis
+    )
 
 
 def _full_range(mask: np.ndarray) -> UInt8[np.ndarray, "row column"]:

@@ -3,7 +3,7 @@
 import numpy as np
 from jaxtyping import Bool, Float, UInt8
 
-from gsi_lightning.silhouette.frames import pack
+from gsi_lightning.silhouette.frames import normalise
 from gsi_lightning.skeleton import topology as body
 from gsi_lightning.sources.synthetic.walker import SimulatedWalk
 
@@ -78,5 +78,5 @@ def film(
         mask = np.zeros((150, 140), np.uint8)
         for x0, y0, x1, y1, width in capsules:
             cv2.line(mask, (x0, y0), (x1, y1), (255,), width, shift=4)
-        frames.append(pack(mask))
+        frames.append(normalise(mask).packed)
     return np.stack(frames)

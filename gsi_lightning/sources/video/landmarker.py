@@ -6,11 +6,11 @@ from pathlib import Path
 
 import mediapipe as mp
 import numpy as np
-from jaxtyping import Float, UInt8
+from jaxtyping import Float
 from mediapipe.tasks.python import BaseOptions, vision
 
 from gsi_lightning.errors import InputError
-from gsi_lightning.silhouette.frames import pack
+from gsi_lightning.silhouette.frames import Silhouette, normalise
 from gsi_lightning.skeleton.topology import LAYOUTS
 from gsi_lightning.sources.video.decoding import Frame
 
@@ -29,7 +29,7 @@ class Sighting:
     world: Float[np.ndarray, "33 3"]
     pixels: Float[np.ndarray, "33 2"]
     visibility: Float[np.ndarray, " 33"]
-    silhouette: UInt8[np.ndarray, "120 10"]
+    silhouette: Silhouette
     in_frame: bool
 
     @property
@@ -100,7 +100,7 @@ class Landmarker:
                     np.array([(mark.x, mark.y, mark.z) for mark in world], np.float32),
                     pixels,
                     values[:, 2],
-                    pack(mask),
+                    normalise(mask),
                     in_frame=_inside(pixels[OUTLINE], width / height),
                 )
             )

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from gsi_lightning.errors import InputError
+from gsi_lightning.silhouette.frames import NOBODY, stacked
 from gsi_lightning.skeleton.topology import LAYOUTS
 from gsi_lightning.sources.formats.timing import Timing
 from gsi_lightning.sources.recording import MAX_FRAMES, Reader, Recording
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
 VIDEO_SUFFIXES = {".avi", ".mp4", ".m4v", ".mov", ".mkv", ".webm", ".mpg", ".mpeg", ".mts", ".wmv"}
 DEFAULT_POSE_MODEL = "full"
 WHOLE_CLIP = ((1, MAX_FRAMES),)
-REVISION = 2  # Raise it whenever a clip would be read differently, so that caches are remade.
+REVISION = 3  # Raise it whenever a clip would be read differently, so that caches are remade.
 MAX_RATE = 20  # frames a second that get a look; gait has little above 6 Hz
 MIN_VISIBILITY = 0.5
 
@@ -92,14 +93,15 @@ def to_recording(frames: Sequence[tuple[float, "Sighting | None"]], part: str = 
     points = np.full((len(frames), 33, 3), np.nan, np.float32)
     pixels = np.full((len(frames), 33, 2), np.nan, np.float32)
     hidden = np.zeros((len(frames), 33), bool)
-    silhouettes = np.zeros((len(frames), 120, 10), np.uint8)
+    silhouettes, places = stacked([seen.silhouette if seen else NOBODY for _, seen in frames])
     for at, (_, seen) in enumerate(frames):
         if seen:
             points[at] = seen.world * (-1, -1, 1)  # MediaPipe's y points down
-            pixels[at], silhouettes[at] = seen.pixels, seen.silhouette
+            pixels[at] = seen.pixels
             hidden[at] = seen.visibility < MIN_VISIBILITY
     time = np.array([time for time, _ in frames], float)
-    return Recording(time, points, LAYOUTS["mediapipe33"], hidden, pixels, silhouettes, part=part)
+    layout = LAYOUTS["mediapipe33"]
+    return Recording(time, points, layout, hidden, pixels, silhouettes, places=places, part=part)
 
 
 @cache

@@ -13,6 +13,7 @@ from gsi_lightning.sources.video.landmarker import Sighting
 
 Track = list[Sighting]
 MAX_ABSENCE = 1.0  # seconds; someone who is gone for longer starts a new pass
+MIN_PASS = 1.0  # seconds
 TURN_BACK = 0.8  # body heights walked the other way that make a new pass
 
 
@@ -38,7 +39,14 @@ def follow_walker(tracks: Sequence[Track]) -> list[Track]:
     walking = _walking(tracks)
     if any(_overlap(*pair) for pair in combinations(walking, 2)):
         return [max(walking, key=len)]
-    return walking or sorted(tracks, key=len)[-1:]
+    if not walking:
+        return sorted(tracks, key=len)[-1:]
+    # The pose model can miss the legs' swing in a whole pass, whose silhouettes still show it.
+    for track in tracks:
+        is_long = track[-1].time - track[0].time > MIN_PASS and len(track) >= 3
+        if is_long and _travels(track) and not any(_overlap(track, own) for own in walking):
+            walking.append(track)
+    return sorted(walking, key=lambda track: track[0].number)
 
 
 def find_passes(tracks: Sequence[Track]) -> list[tuple[int, int]]:

@@ -1,0 +1,37 @@
+"""`gsi adapt`: a model for another sensor, from walks without names."""
+
+from pathlib import Path
+
+from pydantic import Field
+
+from gsi_lightning.cli.arguments import ReadingOptions, fail_for, parse_args
+from gsi_lightning.outputs import check_replaceable
+from gsi_lightning.recognition.batch import use_files, walk_files
+from gsi_lightning.recognition.model import MIN_ADAPTING_WALKS, SAVED_MARK, load_model
+
+
+class AdaptOptions(ReadingOptions):
+    paths: list[Path] = Field(min_length=1)
+    checkpoint: Path
+    out: Path = Path("adapted.ckpt")
+
+
+def main(args: list[str]) -> None:
+    options = parse_args(AdaptOptions, args)
+    check_replaceable([options.out], SAVED_MARK)  # Reading the walks can take long.
+    workers = options.start_computing()
+    model = load_model(options.checkpoint, plugins=options.plugins)
+    reader = model.reader(**options.reader_settings())
+    files = use_files(
+        lambda walk: (walk.recording.content(), model.extract(walk).cycles),
+        reader,
+        list(walk_files(options.paths)),
+        workers,
+        one_person=False,
+    )
+    cycles = dict(walk for _, walk in files.walks)
+    if len(cycles) < MIN_ADAPTING_WALKS:
+        fail_for(files.errors)  # They are then the true cause.
+    model.adapted_to_cycles(cycles).save(options.out)
+    print(f"Wrote {options.out}, adapted to {len(cycles)} walks. It needs a gallery of its own.")
+    fail_for(files.errors)
