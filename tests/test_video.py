@@ -173,8 +173,9 @@ def test_an_avi_with_dropped_frames_keeps_its_cadence(images, upright):
             frame.pts = at
             output.mux(stream.encode(frame))
         output.mux(stream.encode())
-    seconds = read_walk("dropped.avi").cycles()["seconds"][0].item()
-    assert seconds == pytest.approx(upright.cycles()["seconds"][0].item(), rel=0.12)
+    time = read_walk("dropped.avi").recording.time
+    assert set((25 * time).round()) <= set(kept)
+    assert np.ptp(time) == pytest.approx(np.ptp(upright.recording.time), rel=0.12)
 
 
 def test_a_cut_off_clip_gives_what_it_holds_and_says_so(shared, capsys):
