@@ -6,7 +6,8 @@ import torch
 from benchmarks.harness import Inputs, Result, race
 from benchmarks.rendering import opencv
 from benchmarks.training import plain_geinet
-from gsi_lightning.data.protocol import Trial
+from gsi_lightning.data.samples import Samples
+from gsi_lightning.data.trials import Trial
 from gsi_lightning.data.workers import cores
 from gsi_lightning.evaluation.scoring import score
 from gsi_lightning.rendering.gsi import GsiJoints
@@ -25,7 +26,9 @@ def embed(inputs: Inputs, count: int = 512) -> Result:
         for batch in torch.from_numpy(templates)[:, None].split(64):
             network(batch)
 
-    fast, slow = race(lambda: embedder.embed(records), plain, rounds=3)
+    fast, slow = race(
+        lambda: embedder.embed(Samples.of_cycles(records), np.arange(count)), plain, rounds=3
+    )
     return Result(count / fast, count / slow, "cycles", "OpenCV and plain GEINet; one core")
 
 

@@ -74,7 +74,7 @@ def video(inputs: Inputs) -> Result:
     slow = seconds(
         lambda: plain.extend(isolated_map(partial(every_frame, reader.bundle), files, cores()))
     )
-    kept = sum(cycles["disjoint"].sum() for info, cycles in ours if not info.partial)
+    kept = sum(rows.cycles["disjoint"].sum() for info, rows in ours if not info.partial)
     found = sum(len(cut.disjoint) for cut in map(extractor.extract, plain) if not cut.partial)
     frames = sum(len(recording.time) for recording in plain)
     remark = (

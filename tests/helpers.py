@@ -11,7 +11,8 @@ import torch
 from gsi_lightning.cli.main import main
 from gsi_lightning.data.dataset import Dataset
 from gsi_lightning.data.extraction import CycleExtractor
-from gsi_lightning.skeleton.topology import JOINTS
+from gsi_lightning.rendering.rasterizer import Rasterizer
+from gsi_lightning.skeleton.topology import HIP_CENTER, JOINTS, PARENTS
 from gsi_lightning.sources.recording import Recording
 from gsi_lightning.sources.synthetic import camera, walker
 from gsi_lightning.training import composing
@@ -37,6 +38,17 @@ def stroll(subject=0, take=0, strides=3.0, fps=30.0):
 def skeleton(subject=0, take=0, view=90, **options):
     """(frame, 17, 3) in the camera's axes, free of noise."""
     return camera.place(stroll(subject, take, **options).joints, view).astype(np.float32)
+
+
+def aligned_masks(subject=0, take=0):
+    """(frame, 64, 64) silhouettes of a stick figure, as OpenGait stores them."""
+    joints = torch.from_numpy(skeleton(subject, take, strides=1.5))[..., :2]
+    joints = joints - joints[:, HIP_CENTER, None]
+    top, bottom = joints[..., 1:].amax(1, True), joints[..., 1:].amin(1, True)
+    across, down = joints[..., :1], top - joints[..., 1:]
+    points = torch.cat([across, down], dim=2) / (top - bottom) * 59 + torch.tensor([31.5, 2])
+    masks = Rasterizer(64, 64)(points[:, None], points[:, None, PARENTS], radius=3)
+    return (masks * 255).byte().numpy()
 
 
 def recording(joints, fps=30.0):

@@ -5,7 +5,8 @@ import pytest
 import torch
 
 import gsi_lightning
-from gsi_lightning.data.protocol import Protocol, Trial
+from gsi_lightning.data.protocol import Protocol
+from gsi_lightning.data.trials import Trial
 from gsi_lightning.errors import InputError
 from gsi_lightning.evaluation import matching
 from gsi_lightning.evaluation.scoring import score

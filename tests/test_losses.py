@@ -128,7 +128,7 @@ def test_training_uses_overlapping_cycles_and_silhouettes_keep_their_subjects(mo
     data = gsi.dataset("synthetic", subjects=5, views=[90])
     settings = {"experiment": "gsi_plus", "representation": ["joint_time", "gei"]}
     module, datamodule = gsi.build(data, **settings)
-    assert not datamodule.store.disjoint[datamodule.training_cycles].all()
+    assert not datamodule.store.disjoint[datamodule.training_rows].all()
 
     labels = {}
 

@@ -224,7 +224,7 @@ def test_parts_and_odd_buffers_work_in_scoring_galleries_and_export(
 def test_templates_go_to_the_models_device_whatever_buffers_it_has(data, backbone):
     module, datamodule = gsi.build(data, representation=DRAWING, backbone=backbone)
     embedder = module.embedder.to("meta")
-    (templates,) = embedder.rendered_batches(datamodule.store.cycles, np.arange(4))
+    (templates,) = embedder.rendered_batches(datamodule.store, np.arange(4))
     assert embedder(templates).is_meta
 
 

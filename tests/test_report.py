@@ -7,7 +7,7 @@ import pytest
 import torch
 from playwright.sync_api import sync_playwright
 
-from gsi_lightning.data.protocol import Trial
+from gsi_lightning.data.trials import Trial
 from gsi_lightning.evaluation.scoring import score
 from gsi_lightning.reporting import comparison, tables
 from gsi_lightning.reporting.record import RunRecord

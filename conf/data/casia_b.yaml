@@ -1,6 +1,7 @@
 _target_: gsi_lightning.sources.datasets.casia_b.CasiaB
 name: casia_b
 root: null
+partition: null # optional
 form: null # by default, the best one under the root for the representation
 views: paper # the paper's 7, all 11, or a list of degrees
 protocol:

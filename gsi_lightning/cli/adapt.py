@@ -23,7 +23,7 @@ def main(args: list[str]) -> None:
     model = load_model(options.checkpoint, plugins=options.plugins)
     reader = model.reader(**options.reader_settings())
     files = use_files(
-        lambda walk: (walk.recording.content(), model.extract(walk).cycles),
+        lambda walk: (walk.recording.content(), model.extract(walk)),
         reader,
         list(walk_files(options.paths)),
         workers,

@@ -61,7 +61,8 @@ class CommandLine:
 
     def swept_keys(self) -> set[str]:
         """The keys that are given several values."""
-        overrides = [composing.for_hydra(each, sweeping=True) for each in self.overrides]
+        overrides = composing.with_one_main_dataset("train", self.overrides)
+        overrides = [composing.for_hydra(each, sweeping=True) for each in overrides]
         with composing.short_errors():
             parsed = OverridesParser.create().parse_overrides(overrides)
         return {each.key_or_group for each in parsed if each.is_sweep_override()}
@@ -80,7 +81,8 @@ def launch(command: str, task: Callable[[DictConfig], None], line: CommandLine) 
     """Run `task` once or, with -m, for each job of a sweep."""
     if "sweep" in line.keys and not line.sweeping:
         raise InputError("a sweep has many jobs; add -m")
-    overrides = [composing.for_hydra(each, line.sweeping) for each in line.overrides]
+    overrides = composing.with_one_main_dataset(command, line.overrides)
+    overrides = [composing.for_hydra(each, line.sweeping) for each in overrides]
     args = [composing.search_path(line.config_dir), *overrides, *line.flags]
     if "job" in line.flags and "--resolve" not in line.flags:
         args.append("--resolve")  # `--cfg job` then prints values, and not where they come from.

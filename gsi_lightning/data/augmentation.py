@@ -8,6 +8,7 @@ from pydantic import Field
 from torch import Tensor
 
 from gsi_lightning.data.batches import Batch
+from gsi_lightning.data.sequence_augmentation import SequenceAugmentation
 from gsi_lightning.rendering.representation import Cycles
 from gsi_lightning.settings import Fraction, Settings
 from gsi_lightning.skeleton import topology as body
@@ -61,9 +62,11 @@ class Augmentation(Settings):
     swap: Fraction = 0
     """How often a frame has its left and right leg exchanged."""
     new_people: NewPeople = NewPeople()
+    sequences: SequenceAugmentation = SequenceAugmentation()
 
     @property
     def active(self) -> bool:
+        """Whether it changes cycles."""
         return any(
             (self.view, self.noise, self.speed, self.occlusion, self.swap, self.new_people.share)
         )

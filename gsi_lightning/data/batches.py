@@ -17,7 +17,7 @@ class Batch(TypedDict, total=False):
     templates: dict[str, Templates]
     """For each branch, rendered once the batch is on its device."""
     index: Int[Tensor, " batch"]
-    """Each cycle's place in the store."""
+    """Each row's place in the store."""
     subject: Int[Tensor, " batch"]
     identity: Int[Tensor, " batch"]
     """After augmentation: the subject, or a negative number for a person who was made up."""
@@ -26,7 +26,7 @@ class Batch(TypedDict, total=False):
 def to_tensors(records: np.ndarray) -> Cycles:
     """From records of `CycleExtractor.dtype`."""
     cycles = Cycles(seconds=torch.from_numpy(np.diff(records["span"])[:, 0]))
-    for name in ("joints", "hidden", "profile", "energy", "masks"):
+    for name in ("joints", "hidden", "profile", "energy", "masks", "silhouettes", "poses"):
         if name in (records.dtype.names or ()):
             cycles[name] = torch.from_numpy(records[name].copy())
     return cycles

@@ -1,6 +1,8 @@
 """The cache of what is slow to get: each source file's own landmarks and silhouettes."""
 
+import json
 import os
+from collections.abc import Sequence
 from contextlib import nullcontext, suppress
 from functools import cache
 from importlib.metadata import version
@@ -17,12 +19,13 @@ from gsi_lightning.sources.recording import Recording
 from gsi_lightning.sources.source import Clip
 
 FORMAT = 2
+MAX_OPENED_FOLDERS = 2000
 NOTED_FIELDS = ("layout", "part", "problem", "time_basis", "person")
 
 
 def fingerprint(clip: Clip) -> str:
     """Changes when the file does, or any image in the folder."""
-    if not clip.reader.cached:
+    if not clip.reader.reads_files:
         return ""
     try:
         if not clip.path.is_dir():
@@ -33,6 +36,27 @@ def fingerprint(clip: Clip) -> str:
     except OSError:
         return "unreadable"
     return digest(sorted(stats))
+
+
+def dataset_fingerprint(clips: Sequence[Clip], thorough: bool) -> str:
+    """Changes when any file does. That takes minutes for a million images, so it must be asked for.
+
+    Otherwise, only some of a large dataset's folders are opened. The others' own times still show
+    that a file in them was added, removed or replaced, but not that one was written over.
+    """
+    step = 1 if thorough else len(clips) // MAX_OPENED_FOLDERS + 1
+    marks = [_own_mark(clip) if at % step else fingerprint(clip) for at, clip in enumerate(clips)]
+    return digest([str(clip.path) for clip in clips], json.dumps([c.label for c in clips]), marks)
+
+
+def _own_mark(clip: Clip) -> tuple[int, int] | None:
+    if not clip.reader.reads_files:
+        return None
+    try:
+        status = os.stat(clip.path)
+    except OSError:
+        return None
+    return status.st_size, status.st_mtime_ns
 
 
 def entry_path(clip: Clip, cache_dir: Path) -> Path:

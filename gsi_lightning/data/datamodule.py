@@ -1,7 +1,6 @@
-"""Serves memory-mapped cycles, and renders them once they are on the model's device."""
+"""Serves memory-mapped cycles and frames, and renders them once they are on the model's device."""
 
-import math
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Mapping
 from functools import cached_property
 
 import numpy as np
@@ -11,45 +10,15 @@ from pytorch_lightning import LightningDataModule, Trainer
 from torch import Tensor
 
 from gsi_lightning.data.augmentation import Augmentation
-from gsi_lightning.data.batches import EMBEDDING_BATCH, Batch, to_tensors
-from gsi_lightning.data.protocol import Split, Trial
-from gsi_lightning.data.sampling import Batches, Indices, Sampling
+from gsi_lightning.data.batches import Batch
+from gsi_lightning.data.loaders import ScoringLoader, TrainingLoader
+from gsi_lightning.data.sampling import Batches, Sampling
 from gsi_lightning.data.store import Store
+from gsi_lightning.data.trials import Split, Trial
 from gsi_lightning.errors import InputError
 from gsi_lightning.rendering.rasterizer import Form
-from gsi_lightning.rendering.representation import Representation
+from gsi_lightning.rendering.representation import Cycles, Representation
 from gsi_lightning.skeleton.tensors import to_bones, to_device
-
-
-class CycleLoader:
-    """Yields whole batches, each one copy out of the mapped file, so it needs no workers.
-
-    It is not a `DataLoader`, because Lightning would split one of those among the processes a
-    second time, and repeat cycles to even out their shares.
-    """
-
-    def __init__(
-        self,
-        store: Store,
-        cycles: Indices,
-        sampler: Batches | list[Indices],
-        subjects: Indices | None = None,
-    ) -> None:
-        self.store, self.cycles, self.subjects = store, cycles, subjects
-        # Lightning looks for both of these names, and tells the first one the epoch.
-        self.sampler, self.batch_sampler = sampler, None
-
-    def __len__(self) -> int:
-        return len(self.sampler)
-
-    def __iter__(self) -> Iterator[Batch]:
-        for chosen in self.sampler:
-            index = self.cycles[chosen]
-            cycles = to_tensors(self.store.cycles[index])
-            batch = Batch(cycles=cycles, index=torch.from_numpy(index))
-            if self.subjects is not None:
-                batch["subject"] = torch.from_numpy(self.subjects[chosen])
-            yield batch
 
 
 class GaitDataModule(LightningDataModule):
@@ -93,23 +62,23 @@ class GaitDataModule(LightningDataModule):
 
         self.subjects = store.subjects_of(split.train)
         """The training subjects, in the order of their numbers."""
-        self.training_cycles = np.flatnonzero(np.isin(store.owner, split.train))
+        self.training_rows = store.training_rows(split.train)
         number = {name: at for at, name in enumerate(self.subjects)}
-        names = store.subjects[store.owner[self.training_cycles]]
+        names = store.subjects[store.owner[self.training_rows]]
         self.targets = np.array([number[name] for name in names], int)
 
         if split.validation is None:  # This is how Lightning is told that there is none.
             self.val_dataloader = None  # type: ignore[assignment]
 
-    def train_dataloader(self) -> CycleLoader:
+    def train_dataloader(self) -> TrainingLoader:
         batches = Batches(self.sampling, self.targets, self.seed, *self._rank_and_processes())
-        return CycleLoader(self.store, self.training_cycles, batches, self.targets)
+        return TrainingLoader(self.store, self.training_rows, self.targets, batches, self._pinned())
 
-    def val_dataloader(self) -> CycleLoader:
+    def val_dataloader(self) -> ScoringLoader:
         assert self.split.validation is not None
         return self._scoring_loader(self.split.validation)
 
-    def test_dataloader(self) -> CycleLoader:
+    def test_dataloader(self) -> ScoringLoader:
         return self._scoring_loader(self.split.test)
 
     def on_after_batch_transfer(self, batch: Batch, dataloader_idx: int) -> Batch:
@@ -118,31 +87,45 @@ class GaitDataModule(LightningDataModule):
             postures = to_device(self.postures, batch["index"].device)
             batch = self.augmentation(batch, postures, self.sampling.per_subject)
         names = self.trained if for_training else self.representations
-        cycles = batch["cycles"]
-        templates = {name: self.representations[name](cycles, self.rasterizer) for name in names}
+        cycles, sequences = batch["cycles"], self.augmentation.sequences
+        if for_training and "poses" in cycles:
+            cycles = cycles | Cycles(poses=sequences.poses(cycles["poses"]))
+        templates = {}
+        for name in names:
+            draw = self.representations[name]
+            templates[name] = draw(cycles, self.rasterizer)
+            if for_training and draw.sequence and draw.pictorial:
+                templates[name] = sequences.images(templates[name])
         return batch | {"templates": templates}
 
     @cached_property
     def postures(self) -> Float[Tensor, "subject 17 3"]:
         """Each training subject's mean bones."""
-        means = []
-        for subject in range(len(self.subjects)):
-            cycles = self.training_cycles[self.targets == subject]
-            means.append(self.store.cycles["joints"][cycles].mean(axis=(0, 1)))
+        ends = np.bincount(self.targets).cumsum()[:-1]
+        by_subject = np.split(self.training_rows[self.targets.argsort(kind="stable")], ends)
+        means = [self.store.cycles["joints"][rows].mean(axis=(0, 1)) for rows in by_subject]
         return to_bones(torch.from_numpy(np.stack(means)))
+
+    def _pinned(self) -> bool:
+        on_gpu = self.trainer is not None and self.trainer.strategy.root_device.type == "cuda"
+        return on_gpu and self.store.has_sequences
 
     def _rank_and_processes(self) -> tuple[int, int]:
         return (self.trainer.global_rank, self.trainer.world_size) if self.trainer else (0, 1)
 
-    def _scoring_loader(self, trial: Trial) -> CycleLoader:
-        """Every cycle once, in as many batches for each process."""
-        cycles = self.store.scored_cycles(trial.walks)
+    def _scoring_loader(self, trial: Trial) -> ScoringLoader:
+        """Every row once, in as many batches for each process."""
+        rows = self.store.by_length(self.store.scored_rows(trial.walks))
         rank, processes = self._rank_and_processes()
-        if len(cycles) < processes:
-            raise InputError(f"there are only {len(cycles)} cycles to score; lower trainer.devices")
-        count = math.ceil(len(cycles) / EMBEDDING_BATCH / processes) * processes
-        batches = np.array_split(np.arange(len(cycles)), count)
-        return CycleLoader(self.store, cycles, batches[rank::processes])
+        batches = self.store.batches(rows)
+        # Each process must come to the end of an epoch after the same number of steps.
+        while len(batches) % processes:
+            largest = max(range(len(batches)), key=lambda at: len(batches[at]))
+            if len(batches[largest]) == 1:
+                batches.append(batches[0])  # The callback counts a repeated row once.
+            else:
+                batches[largest : largest + 1] = np.array_split(batches[largest], 2)
+        return ScoringLoader(self.store, batches[rank::processes], self._pinned())
 
 
 def datamodule_of(trainer: Trainer) -> GaitDataModule:

@@ -15,7 +15,7 @@ from gsi_lightning.settings import setting_error
 from gsi_lightning.sources.labels import unify
 from gsi_lightning.sources.source import Clip, Request, Source
 
-PROTOCOL_SHORTCUTS = ("fold", "views")  # Users change them often, so they are short keys.
+PROTOCOL_SHORTCUTS = ("fold", "views", "partition")  # Users set them often, so they are short keys.
 
 
 @dataclass(frozen=True)
@@ -55,13 +55,15 @@ class Dataset:
         return f"{settings} {own_code} {root} {self.protocol.views}"
 
     def clips(self, request: Request) -> list[Clip]:
+        self.protocol.read_partition()  # A fault in it should not wait until all is prepared.
         found = list(self.source.clips(request))
         if not found:
             raise InputError(
                 f"data={self.name} found no walks in {self.source.root}; check data.root"
             )
-        labels = iter(unify([clip.label for clip in found if clip.label]))
-        found = [clip._replace(label=next(labels)) if clip.label else clip for clip in found]
+        if not self.source.exact_labels:
+            labels = iter(unify([clip.label for clip in found if clip.label]))
+            found = [clip._replace(label=next(labels)) if clip.label else clip for clip in found]
         clips = [clip for clip in found if self.protocol.includes(clip.label)]
         if not clips:
             raise InputError(f"{self.source.root} has none of data.views; try data.views=all")

@@ -11,7 +11,18 @@ from filelock import FileLock
 from gsi_lightning.data import cache
 from gsi_lightning.data.dataset import Dataset
 from gsi_lightning.data.extraction import NO_CYCLE, CycleExtractor
-from gsi_lightning.data.store import FORMAT, Store, WalkInfo, open_store, remove_unused, write_store
+from gsi_lightning.data.protocol import Protocol
+from gsi_lightning.data.samples import Samples
+from gsi_lightning.data.store import (
+    FORMAT,
+    Dtypes,
+    MappedStore,
+    Store,
+    WalkInfo,
+    open_store,
+    remove_unused,
+    write_store,
+)
 from gsi_lightning.data.workers import CRASHED, isolated_map
 from gsi_lightning.errors import InputError
 from gsi_lightning.hashing import digest
@@ -21,40 +32,52 @@ from gsi_lightning.sources.source import Clip, Label, Source
 
 log = logging.getLogger(__name__)
 
-Prepared = tuple[WalkInfo, np.ndarray]
+Prepared = tuple[WalkInfo, Samples]
 MIN_FILES_FOR_POOL = 400  # quick files
 
 
 def prepare(
-    dataset: Dataset, clips: list[Clip], extractor: CycleExtractor, cache_dir: Path, workers: int
+    dataset: Dataset,
+    clips: list[Clip],
+    extractor: CycleExtractor,
+    cache_dir: Path,
+    workers: int,
+    thorough: bool = False,
 ) -> Store:
-    """Open the dataset's store, after building it if any file or setting has changed."""
+    """Open the dataset's store, after building it if any file or setting has changed.
+
+    `thorough` looks at every file of a large dataset, as `cache.dataset_fingerprint` explains.
+    """
     readers = {id(clip.reader): clip.reader for clip in clips}
     reader_keys = sorted({reader.key() for reader in readers.values()})
     folder = cache_dir / "cycles" / digest(dataset.key(), extractor.key(), reader_keys, FORMAT)
-    sources = [(str(clip.path), clip.label, cache.fingerprint(clip)) for clip in clips]
-    index = folder / f"{digest(sources)}.npz"
+    index = folder / f"{cache.dataset_fingerprint(clips, thorough=False)}.npz"
     folder.mkdir(parents=True, exist_ok=True)
     read = partial(
         process, dataset.source, extractor=extractor, cache_dir=cache_dir, workers=workers
     )
 
+    dtypes = extractor.dtype, extractor.frame_dtype
+
     with FileLock(folder.with_suffix(".lock")):
-        store = _open_if_sound(index, extractor.dtype)
+        store = _open_if_sound(index, dtypes)
+        if store and thorough and store.source != cache.dataset_fingerprint(clips, thorough):
+            store = None
         if store:
             failed = {walk.path for walk in store.walks if walk.retry}
-            again = list(read([clip for clip in clips if str(clip.path) in failed]))
+            again = list(read([clip for clip in clips if failed and str(clip.path) in failed]))
             if all(info.retry for info, _ in again):
                 return _with_problems(store, [info for info, _ in again])
             del store  # This ends its lease.
         remove_unused(folder)
         wanted = (walk for walk in read(clips) if dataset.protocol.includes(walk[0].label))
-        return write_store(index, extractor.dtype, _without_duplicates(wanted))
+        source = cache.dataset_fingerprint(clips, thorough=True)
+        return write_store(index, dtypes, source, _without_duplicates(wanted, dataset.protocol))
 
 
-def _open_if_sound(index: Path, dtype: np.dtype) -> Store | None:
+def _open_if_sound(index: Path, dtypes: Dtypes) -> MappedStore | None:
     try:
-        return open_store(index, dtype)
+        return open_store(index, dtypes)
     except (FileNotFoundError, InputError):
         return None
 
@@ -107,13 +130,11 @@ def _prepare_walk(
     label = source.label(clip, recording.part) if clip.label or recording.part else None
     info = WalkInfo(label, str(clip.path), recording.problem)
     if not len(recording.time):
-        return info._replace(problem=info.problem or "it has no frames"), np.zeros(
-            0, extractor.dtype
-        )
+        return info._replace(problem=info.problem or "it has no frames"), extractor.blank(0)
     try:
         extraction = extractor.extract(recording)
     except InputError as error:
-        return info._replace(problem=str(error)), np.zeros(0, extractor.dtype)
+        return info._replace(problem=str(error)), extractor.blank(0)
     return info._replace(
         problem=recording.problem or (extraction.flaw if len(extraction.cycles) else NO_CYCLE),
         kind=extraction.kind,
@@ -123,29 +144,30 @@ def _prepare_walk(
         bridged=extraction.bridged,
         splits=extraction.splits,
         partial=extraction.partial,
-    ), extraction.cycles
+    ), extraction
 
 
 def _failed(source: Source, extractor: CycleExtractor, clip: Clip, problem: str) -> list[Prepared]:
     empty = (Recording(np.zeros(0), part=part, problem=problem) for part in clip.parts)
     walks = (_prepare_walk(source, extractor, clip, recording) for recording in empty)
-    return [(info._replace(retry=True), cycles) for info, cycles in walks]
+    return [(info._replace(retry=True), samples) for info, samples in walks]
 
 
-def _without_duplicates(walks: Iterable[Prepared]) -> Iterator[Prepared]:
+def _without_duplicates(walks: Iterable[Prepared], protocol: Protocol) -> Iterator[Prepared]:
     """Keep the first of identical walks: a copy could put one recording on both sides."""
     by_label: dict[Label, WalkInfo] = {}
     by_content: dict[str, WalkInfo] = {}
-    for info, cycles in walks:
+    for info, samples in walks:
+        nothing = Samples.of_cycles(samples.cycles[:0])
         first = by_label.setdefault(info.label, info) if info.label else info
         if first is not info:
             # Doubled roots and overlapping tables repeat walks, which is not worth a word.
             if info.content != first.content:
                 problem = f"left out, because {first.path} is also labelled {info.label}"
-                yield WalkInfo(None, info.path, problem), cycles[:0]
+                yield WalkInfo(None, info.path, problem), nothing
             continue
-        first = by_content.setdefault(info.content, info) if len(cycles) else info
-        if first is info:
-            yield info, cycles
+        first = by_content.setdefault(info.content, info) if len(samples.cycles) else info
+        if first is info or protocol.is_secret(info.label):  # A submission needs every probe.
+            yield info, samples
         else:
-            yield WalkInfo(None, info.path, f"dropped as a duplicate of {first.path}"), cycles[:0]
+            yield WalkInfo(None, info.path, f"dropped as a duplicate of {first.path}"), nothing

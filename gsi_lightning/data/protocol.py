@@ -3,59 +3,52 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Annotated, Any
+from pathlib import Path
+from typing import Annotated, Any, Literal
 
 import numpy as np
-from jaxtyping import Bool, Int
+from jaxtyping import Bool
 from natsort import natsorted
 from pydantic import Field, field_validator, model_validator
 
+from gsi_lightning.data.partition import Partition
+from gsi_lightning.data.trials import Matching, Split, Trial, WalkIndices
 from gsi_lightning.errors import InputError
 from gsi_lightning.names import label_key
 from gsi_lightning.settings import Settings
 from gsi_lightning.sources.source import Label
 
 PAPER_VIEWS = (0, 36, 72, 90, 108, 144, 180)
-WalkIndices = Int[np.ndarray, " walk"]
 Labelled = dict[int, Label]
 SubjectRange = Annotated[tuple[int, int] | tuple[str, str], Field(union_mode="left_to_right")]
 
 
-@dataclass(frozen=True)
-class Trial:
-    """Walks to enroll, and walks to identify among them."""
+class Condition(Settings):
+    """Regular expressions, which are looked for in the names of walks in lower case."""
 
-    gallery: WalkIndices
-    probe: WalkIndices
-
-    @property
-    def walks(self) -> WalkIndices:
-        return np.union1d(self.gallery, self.probe)
+    probe: re.Pattern
+    gallery: re.Pattern
 
 
-@dataclass(frozen=True)
-class Split:
-    train: WalkIndices
-    validation: Trial | None
-    test: Trial
-    closed: bool = False
-    """Whether the test subjects are the training subjects."""
-
-    @property
-    def unseen(self) -> WalkIndices:
-        """The walks that a model must not have been trained on."""
-        trials = [self.test, self.validation] if self.validation else [self.test]
-        return np.concatenate([trial.probe if self.closed else trial.walks for trial in trials])
-
-
-class Protocol(Settings):
+class Protocol(Matching):
+    partition: Path | None = None
+    """A file that lists the training and test subjects. It comes before the next three keys."""
+    train_pattern: re.Pattern | None = None
+    """A regular expression for the whole names of the training subjects."""
     train_subjects: tuple[SubjectRange, ...] | None = None
     """The first and last subject's number, or their names in alphabetical order, for each fold."""
     train_share: Annotated[float, Field(ge=0, lt=1)] = 0.6
     """Without `train_subjects`: this share of the subjects, in natural order."""
     gallery: tuple[str, ...] | None = None
     """The gallery's walks. Without them, each subject's first recording in each view."""
+    conditions: dict[str, Condition] = {}
+    """In place of `gallery`, for conditions that have their own galleries or that overlap."""
+    overall: Condition | None = None
+    """The headline's own walks, where it is not the mean of the `conditions`."""
+    listed: Literal["subjects", "probes"] | None = None
+    """What only a `partition` can tell. Beside listed probes, all other walks are the gallery."""
+    secret: str | None = None
+    """The name of the walks that are ranked for a submission, and not scored."""
     closed_set: bool = False
     """Everybody's gallery walks train, but for `validation_walks`."""
     validation_walks: tuple[str, ...] = ()
@@ -78,6 +71,21 @@ class Protocol(Settings):
             raise ValueError(f"fold={self.fold} does not exist; the last is {folds - 1}")
         return self
 
+    def read_partition(self) -> Partition | None:
+        """Refuses a protocol that cannot do without one."""
+        if self.listed and not self.partition:
+            raise InputError(
+                f"this dataset's {self.listed} are listed in a partition file, which OpenGait and "
+                "FastPoseGait hold in their datasets folder; give it as data.partition=FILE.json"
+            )
+        partition = Partition.read(self.partition) if self.partition else None
+        if self.listed == "probes" and partition and not partition.probe_set:
+            raise InputError(f"{self.partition} has no PROBE_SET; give this dataset's own file")
+        return partition
+
+    def is_secret(self, label: Label | None) -> bool:
+        return bool(self.secret and label and label_key(label.walk) == label_key(self.secret))
+
     def includes(self, label: Label | None) -> bool:
         if label is None or self.views is None or not label.view:
             return True
@@ -96,7 +104,7 @@ class Protocol(Settings):
             return Split(train, Trial(train, held) if len(held) else None, test, True)
 
         trained = self.training_subjects(walks)
-        tested = {label.subject for label in walks.values()} - set(trained)
+        tested = self._test_subjects({label.subject for label in walks.values()} - set(trained))
         test = self._trial(_of(walks, tested), usable)
         if not validation:
             return Split(_indices(_of(walks, {*trained})), None, test)
@@ -109,7 +117,7 @@ class Protocol(Settings):
     @property
     def names_training_subjects(self) -> bool:
         """Whether it can pick the test subjects out of any part of its dataset."""
-        return self.closed_set or self.train_subjects is not None
+        return bool(self.closed_set or self.train_subjects or self.train_pattern or self.partition)
 
     def trial_among(self, labels: Sequence[Label], usable: Bool[np.ndarray, " walk"]) -> Trial:
         """The test trial for walks that may lack the training subjects."""
@@ -122,6 +130,11 @@ class Protocol(Settings):
         subjects = natsorted({label.subject for label in walks.values()})
         if any(label.split for label in walks.values()):
             return _declared_training_subjects(walks)
+        partition = self.read_partition()
+        if partition:
+            return [name for name in subjects if label_key(name) in partition.train_set]
+        if self.train_pattern:
+            return [name for name in subjects if self.train_pattern.fullmatch(name)]
         if self.train_subjects is None:
             return subjects[: round(self.train_share * len(subjects))]
         first, last = self.train_subjects[self.fold]
@@ -129,21 +142,68 @@ class Protocol(Settings):
             return [name for name in subjects if name.isdecimal() and first <= int(name) <= last]
         return [name for name in subjects if str(first) <= name.lower() <= str(last)]
 
+    def _test_subjects(self, others: set[str]) -> set[str]:
+        """A partition leaves out those whom it does not list."""
+        if not self.partition:
+            return others
+        listed = Partition.read(self.partition).test_set
+        tested = {name for name in others if label_key(name) in listed}
+        if not tested:
+            raise InputError(
+                f"none of the subjects in TEST_SET of {self.partition} is in the dataset; give "
+                "this dataset's own partition file"
+            )
+        return tested
+
     def _trial(self, walks: Labelled, usable: np.ndarray, role: str = "test") -> Trial:
-        if any(label.split == "gallery" for label in walks.values()):
-            gallery = [at for at, label in walks.items() if label.split == "gallery"]
-        elif self.gallery is not None:
-            gallery = _named(walks, self.gallery)
+        secret = np.array(_named(walks, [self.secret] if self.secret else []), int)
+        walks = {at: walks[at] for at in np.setdiff1d(_indices(walks), secret).tolist()}
+        matching = Matching(galleries=self.galleries, camera=self.camera)
+        conditions = self._conditions(walks, usable, matching)
+        if conditions:
+            gallery = np.unique(np.concatenate([each.gallery for each in conditions.values()]))
+            probe = np.unique(np.concatenate([each.probe for each in conditions.values()]))
         else:
-            gallery = _first_recordings(walks, usable)
-        probe = np.setdiff1d(_indices(walks), gallery).astype(int)
-        if not usable[np.array(gallery, int)].any() or not usable[probe].any():
+            gallery = np.array(self._gallery(walks, usable, role), int)
+            probe = np.setdiff1d(_indices(walks), gallery).astype(int)
+        if self.listed == "probes":  # A probe whose subject has no other walk is left out.
+            enrolled = {walks[at].subject for at in gallery[usable[gallery]]}
+            probe = np.array([at for at in probe if walks[at].subject in enrolled], int)
+        if not usable[gallery].any() or not usable[probe].any():
             raise InputError(
                 f"the {len({label.subject for label in walks.values()})} {role} subjects give "
                 f"{usable[gallery].sum()} gallery walks and {usable[probe].sum()} probes; add "
                 "subjects or walks, or change data.protocol"
             )
-        return Trial(np.array(gallery, int), probe)
+        return Trial(gallery, probe, matching, conditions, secret)
+
+    def _gallery(self, walks: Labelled, usable: np.ndarray, role: str) -> list[int]:
+        if any(label.split == "gallery" for label in walks.values()):
+            return [at for at, label in walks.items() if label.split == "gallery"]
+        if role == "validation" and (self.listed == "probes" or self.secret):
+            # These datasets name no gallery among their training subjects, so one walk is a probe.
+            probes = {label.subject: at for at, label in walks.items()}
+            return [at for at, label in walks.items() if at != probes[label.subject]]
+        partition = self.read_partition() if self.listed == "probes" else None
+        if partition:
+            return [at for at, label in walks.items() if not partition.lists_as_probe(label)]
+        if self.conditions:
+            return []
+        if self.gallery is not None:
+            return _named(walks, self.gallery)
+        return _first_recordings(walks, usable)
+
+    def _conditions(
+        self, walks: Labelled, usable: np.ndarray, matching: Matching
+    ) -> dict[str, Trial]:
+        """Those that have both a gallery and probes among these walks."""
+        trials = {}
+        for name, rule in (self.conditions | ({"": self.overall} if self.overall else {})).items():
+            gallery, probe = _matching(walks, rule.gallery), _matching(walks, rule.probe)
+            probe = np.setdiff1d(probe, gallery)
+            if usable[gallery].any() and usable[probe].any():
+                trials[name] = Trial(gallery, probe, matching)
+        return trials
 
 
 def _of(walks: Labelled, subjects: set[str]) -> Labelled:
@@ -157,6 +217,10 @@ def _named(walks: Labelled, names: Sequence[str]) -> list[int]:
         walk for walk in {label.walk for label in walks.values()} if label_key(walk) in keys
     }
     return [at for at, label in walks.items() if label.walk in matching]
+
+
+def _matching(walks: Labelled, pattern: re.Pattern) -> WalkIndices:
+    return np.array([at for at, label in walks.items() if pattern.search(label.walk.lower())], int)
 
 
 def _indices(walks: Labelled) -> WalkIndices:

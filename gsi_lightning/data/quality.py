@@ -17,8 +17,10 @@ def describe(store: Store, max_listed: int | None = None) -> str:
         f"{sum(walk.detected for walk in walks) / max(frames, 1):.1%}; "
         f"{sum(walk.bridged for walk in walks)} gaps bridged, "
         f"{sum(walk.splits for walk in walks)} split at",
-        f"Cycles: {store.disjoint.sum()}, and {(~store.disjoint).sum()} overlapping for training",
     ]
+    if not store.whole.all():
+        cycles, overlapping = (store.disjoint & ~store.whole).sum(), (~store.disjoint).sum()
+        lines.append(f"Cycles: {cycles}, and {overlapping} overlapping for training")
     problems = [
         f"  {'Used' if used else 'Skipped'} {walk.path}"
         f"{f' ({walk.label})' if walk.label else ''}: {walk.problem}"

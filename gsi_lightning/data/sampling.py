@@ -19,12 +19,29 @@ class Sampling(Settings):
     """K of P x K sampling: each drawn subject gives this many neighbours in the batch."""
     least_batches: int = Field(8, ge=1)
     """An epoch goes over a small dataset several times, until it has this many."""
+    window: int = Field(30, ge=1, le=1024)
+    """How many frames of a walk a model that takes sequences trains on at once."""
+    ordered: bool = True
+    """Whether those follow each other. Otherwise they are drawn from all of the walk."""
 
     @model_validator(mode="after")
     def _whole_groups(self) -> "Sampling":
         if self.batch_size % self.per_subject:
             raise ValueError("batch_size must be a multiple of per_subject")
         return self
+
+    def windows(
+        self, ranges: Int[np.ndarray, "row 2"], rng: np.random.Generator
+    ) -> Int[np.ndarray, "row frame"]:
+        """A random window in each range of frames. A range that is too short is repeated."""
+        first, lengths = ranges[:, :1], np.diff(ranges)
+        places = np.arange(self.window)
+        if self.ordered:
+            start = rng.integers((lengths - self.window).clip(min=0) + 1)
+            return first + (start + places) % lengths
+        # One frame from each of so many equal parts, which repeats hardly any.
+        shares = (places + rng.random((len(ranges), self.window))) / self.window
+        return first + (shares * lengths).astype(int)
 
 
 class Batches:
@@ -64,8 +81,8 @@ class Batches:
         turns = _shuffled(len(sizes), count, rng)
         each = self.sampling.per_subject
         groups = np.zeros((count, each), int)
-        for subject, own in enumerate(members):
-            rows = np.flatnonzero(turns == subject)
+        rows_of = np.split(turns.argsort(kind="stable"), np.bincount(turns).cumsum()[:-1])
+        for own, rows in zip(members, rows_of, strict=False):  # The last may have had no turn.
             groups[rows] = own[_shuffled(len(own), len(rows) * each, rng)].reshape(-1, each)
         return groups
 

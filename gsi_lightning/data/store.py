@@ -1,13 +1,13 @@
-"""A dataset's aligned cycles in one memory-mapped file, with an index of its walks.
+"""A dataset's cycles and frames in two memory-mapped files, with an index of its walks.
 
-It is derived from the cache's entries in seconds, so a stale or damaged one is simply remade.
+It is derived from the cache's entries, so a stale or damaged one is simply remade.
 """
 
 import uuid
 import weakref
 import zlib
 from collections.abc import Iterable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -18,12 +18,16 @@ from filelock import FileLock, Timeout
 from jaxtyping import Bool, Int
 from natsort import natsorted
 
+from gsi_lightning.data.samples import Rows, Samples, as_cycles
 from gsi_lightning.errors import InputError
 from gsi_lightning.files import atomic, read_archive, write_archive
 from gsi_lightning.hashing import digest
 from gsi_lightning.sources.source import Label
 
-FORMAT = 3  # Raise it whenever extraction or alignment changes, so that old stores are remade.
+FORMAT = 4  # Raise it whenever extraction or alignment changes, so that old stores are remade.
+CHECKED_BLOCKS, BLOCK_BYTES = 256, 2**20  # Of a larger file, only so much is read to find damage.
+Dtypes = tuple[np.dtype, np.dtype]
+"""Of a cycle and of a frame."""
 
 
 class WalkInfo(NamedTuple):
@@ -42,26 +46,14 @@ class WalkInfo(NamedTuple):
     """It could not be read, perhaps through no fault of its own, so the next run tries again."""
 
 
-@dataclass
-class Store:
-    path: Path
-    dtype: np.dtype
+@dataclass(eq=False)
+class Store(Samples):
+    """The rows of many walks."""
+
     walks: list[WalkInfo]
-    owner: Int[np.ndarray, " cycle"]
-    """The index in `walks` of each cycle's walk."""
-    disjoint: Bool[np.ndarray, " cycle"]
-
-    def __post_init__(self) -> None:
-        # For as long as this object lives, its lease keeps other runs from deleting the file.
-        lease = FileLock(self.path.with_suffix(f".{uuid.uuid4().hex}.lease"), thread_local=False)
-        lease.acquire()
-        weakref.finalize(self, _end_lease, lease)
-        empty = np.zeros(0, self.dtype)
-        self.cycles = np.memmap(self.path, self.dtype, "r") if len(self.owner) else empty
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        """Other processes map the file for themselves."""
-        return Store, (self.path, self.dtype, self.walks, self.owner, self.disjoint)
+    owner: Int[np.ndarray, " row"]
+    """The index in `walks` of each row's walk, in rising order."""
+    disjoint: Bool[np.ndarray, " row"]
 
     @property
     def labels(self) -> list[Label | None]:
@@ -76,9 +68,25 @@ class Store:
         """Those who have cycles among some walks, in natural order."""
         return list(natsorted(set(self.subjects[walks[self.usable[walks]]])))
 
-    def scored_cycles(self, walks: Int[np.ndarray, " walk"]) -> Int[np.ndarray, " cycle"]:
-        """The cycles of some walks that do not overlap."""
+    def scored_rows(self, walks: Int[np.ndarray, " walk"]) -> Rows:
+        """Some walks' whole rows, and their cycles that do not overlap."""
         return np.flatnonzero(np.isin(self.owner, walks) & self.disjoint)
+
+    def training_rows(self, walks: Int[np.ndarray, " walk"]) -> Rows:
+        return np.flatnonzero(np.isin(self.owner, walks) & as_cycles(self.owner, self.whole))
+
+    def walk(self, at: int) -> Samples:
+        """One walk's rows, which share the store's frames."""
+        rows = np.arange(*np.searchsorted(self.owner, [at, at + 1]))
+        return Samples(self.cycles[rows], self.frames, self.ranges[rows], self.whole[rows])
+
+    @cached_property
+    def walk_ranges(self) -> Int[np.ndarray, "walk 2"]:
+        """Each walk's first frame, and the one after its last."""
+        ends = np.zeros(len(self.walks), int)
+        np.maximum.at(ends, self.owner, self.ranges[:, 1])
+        ends = np.maximum.accumulate(ends)
+        return np.stack([np.concatenate([[0], ends[:-1]]), ends], axis=1)
 
     @cached_property
     def usable(self) -> Bool[np.ndarray, " walk"]:
@@ -88,46 +96,100 @@ class Store:
     def kind(self) -> str:
         return self.walks[self.owner[0]].kind
 
-    @property
+    @cached_property
     def content(self) -> str:
         """A digest of the source data and its labels, wherever the files lie."""
         return digest([(walk.label and tuple(walk.label), walk.content) for walk in self.walks])
 
 
-def write_store(
-    index: Path, dtype: np.dtype, walks: Iterable[tuple[WalkInfo, np.ndarray]]
-) -> Store:
-    """Write the cycles, and then the `index` that names their file.
+class MappedStore(Store):
+    """A store on disk. `path` is the file of its cycles, and that of its frames lies beside it."""
 
-    That file always has a new name, because Windows cannot replace one that a run has mapped.
+    def __init__(
+        self,
+        path: Path,
+        dtypes: Dtypes,
+        source: str,
+        walks: list[WalkInfo],
+        arrays: dict[str, np.ndarray],
+    ) -> None:
+        # For as long as this object lives, its lease keeps other runs from deleting the files.
+        lease = FileLock(path.with_suffix(f".{uuid.uuid4().hex}.lease"), thread_local=False)
+        lease.acquire()
+        weakref.finalize(self, _end_lease, lease)
+        cycles, frames = map(_mapped, _files(path), dtypes)
+        super().__init__(cycles, frames, walks=walks, **arrays)
+        self.path, self.dtypes, self.source, self.arrays = path, dtypes, source, arrays
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Other processes map the files for themselves."""
+        return MappedStore, (self.path, self.dtypes, self.source, self.walks, self.arrays)
+
+
+def write_store(
+    index: Path, dtypes: Dtypes, source: str, walks: Iterable[tuple[WalkInfo, Samples]]
+) -> MappedStore:
+    """Write the cycles and frames, and then the `index` that names their files.
+
+    Those always have a new name, because Windows cannot replace a file that a run has mapped.
+    `source` is the fingerprint of all the files that they come from.
     """
     path = index.with_name(f"{index.stem}-{uuid.uuid4().hex[:8]}.bin")
-    infos, owner, disjoint, checksum = [], [], [], 0
-    with atomic(path) as scratch, scratch.open("wb") as file:
-        for at, (info, cycles) in enumerate(walks):
+    infos, frames_so_far = [], 0
+    columns: dict[str, list] = {"owner": [], "disjoint": [], "whole": [], "ranges": []}
+    with ExitStack() as stack:
+        cycles_file, frames_file = (
+            stack.enter_context(stack.enter_context(atomic(each)).open("wb"))
+            for each in _files(path)
+        )
+        for at, (info, samples) in enumerate(walks):
             infos.append(info)
-            owner += [at] * len(cycles)
-            disjoint += cycles["disjoint"].tolist()
-            raw = cycles.tobytes()
-            file.write(raw)
-            checksum = zlib.crc32(raw, checksum)
-    arrays = {"owner": np.array(owner, np.int64), "disjoint": np.array(disjoint, bool)}
-    notes = {"file": path.name, "walks": infos, "checksum": checksum}
+            columns["owner"] += [at] * len(samples.cycles)
+            columns["disjoint"] += samples.cycles["disjoint"].tolist()
+            columns["whole"] += samples.whole.tolist()
+            columns["ranges"] += (samples.ranges + frames_so_far).ravel().tolist()
+            cycles_file.write(samples.cycles.tobytes())
+            frames_file.write(samples.frames.tobytes())
+            frames_so_far += len(samples.frames)
+    arrays = {
+        "owner": np.array(columns["owner"], np.int64),
+        "disjoint": np.array(columns["disjoint"], bool),
+        "whole": np.array(columns["whole"], bool),
+        "ranges": np.array(columns["ranges"], np.int64).reshape(-1, 2),
+    }
+    notes = {"file": path.name, "source": source, "walks": infos, "checksum": _checksum(path)}
     write_archive(index, FORMAT, notes, arrays)
-    return Store(path, dtype, infos, **arrays)
+    return MappedStore(path, dtypes, source, infos, arrays)
 
 
-def open_store(index: Path, dtype: np.dtype) -> Store:
+def open_store(index: Path, dtypes: Dtypes) -> MappedStore:
     notes, arrays = read_archive(index, FORMAT)
     path = index.with_name(notes["file"])
-    checksum = 0
-    with path.open("rb") as file:
-        for block in iter(lambda: file.read(2**22), b""):
-            checksum = zlib.crc32(block, checksum)
-    if checksum != notes["checksum"]:
+    if _checksum(path) != notes["checksum"]:
         raise InputError(f"{path} is damaged")
     infos = [WalkInfo(label and Label(*label), *rest) for label, *rest in notes["walks"]]
-    return Store(path, dtype, infos, **arrays)
+    return MappedStore(path, dtypes, notes["source"], infos, arrays)
+
+
+def _files(path: Path) -> tuple[Path, Path]:
+    return path, path.with_suffix(".frames")
+
+
+def _mapped(path: Path, dtype: np.dtype) -> np.ndarray:
+    return np.memmap(path, dtype, "r") if path.stat().st_size else np.zeros(0, dtype)
+
+
+def _checksum(path: Path) -> int:
+    """Of both files' sizes and contents. A large file is read in evenly spaced blocks."""
+    checksum = 0
+    for each in _files(path):
+        size = each.stat().st_size
+        checksum = zlib.crc32(str(size).encode(), checksum)
+        with each.open("rb") as file:
+            for start in range(0, size, max(BLOCK_BYTES, size // CHECKED_BLOCKS)):
+                file.seek(start)
+                checksum = zlib.crc32(file.read(BLOCK_BYTES), checksum)
+    return checksum
 
 
 def remove_unused(folder: Path) -> None:

@@ -1,10 +1,11 @@
 """The unbroken stretches of a recording, each with the strides that it shows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from jaxtyping import Bool, Float
 
+from gsi_lightning.silhouette.frames import normalise, stacked
 from gsi_lightning.silhouette.period import silhouette_strides
 from gsi_lightning.skeleton import cleaning, topology
 from gsi_lightning.skeleton.cycles import skeleton_strides
@@ -20,6 +21,14 @@ class Stretch:
     time: Float[np.ndarray, " frame"]
     strides: Strides
     skeleton: cleaning.Segment | None
+
+
+def with_silhouettes(recording: Recording) -> Recording:
+    """A prepared sequence gets our normalised silhouettes only when its cycles are wanted."""
+    if recording.aligned is None or recording.silhouettes is not None:
+        return recording
+    silhouettes, places = stacked([normalise(frame) for frame in recording.aligned])
+    return replace(recording, silhouettes=silhouettes, places=places)
 
 
 def find_stretches(recording: Recording) -> tuple[list[Stretch], int]:

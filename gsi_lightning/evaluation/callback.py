@@ -4,16 +4,15 @@ from typing import Any
 
 import numpy as np
 import torch
-from jaxtyping import Float, Int
+from jaxtyping import Bool, Float, Int
 from pytorch_lightning import Callback, LightningModule, Trainer
 from torch import Tensor
-from torchmetrics import Metric
-from torchmetrics.utilities import dim_zero_cat
 
 from gsi_lightning.data.batches import Batch
 from gsi_lightning.data.datamodule import datamodule_of
-from gsi_lightning.data.protocol import Trial
+from gsi_lightning.data.samples import Rows, as_cycles, as_walks
 from gsi_lightning.data.store import Store
+from gsi_lightning.data.trials import Trial
 from gsi_lightning.errors import InputError
 from gsi_lightning.evaluation.scores import UNITS, Scores
 from gsi_lightning.evaluation.scoring import score
@@ -21,37 +20,31 @@ from gsi_lightning.models.calibration import Calibration
 from gsi_lightning.models.distances import Distance, Embeddings, by_part, walk_vectors
 from gsi_lightning.models.module import GaitModule
 
+OUTPUT_NAMES = ("embedding", "probability")
 
-class CycleOutputs(Metric):
-    """Collects a model's outputs from every process, and returns them in the store's order."""
 
-    full_state_update = False
-    index: list[Tensor]
-    embedding: list[Tensor]
-    probability: list[Tensor]
+class Outputs:
+    """Collects a model's outputs for some of a store's rows, from every process, on the CPU."""
 
-    def __init__(self) -> None:
-        super().__init__(compute_with_cache=False)
-        for name in ("index", "embedding", "probability"):
-            self.add_state(name, [], dist_reduce_fx="cat")
+    def __init__(self, rows: Rows) -> None:
+        self.rows = torch.from_numpy(rows)
+        self.seen = torch.zeros(len(rows), dtype=torch.bool)
+        self.values: dict[str, Tensor] = {}
 
-    def update(
-        self,
-        index: Int[Tensor, " batch"],
-        embedding: Embeddings,
-        probability: Float[Tensor, "batch subject"] | None = None,
-    ) -> None:
-        if probability is None:
-            probability = embedding.new_zeros(len(index), 0)
-        self.index.append(index)
-        self.embedding.append(embedding.float())
-        self.probability.append(probability)
-
-    def compute(self) -> tuple[Tensor, Tensor, Tensor]:
-        index, order = dim_zero_cat(self.index).cpu().sort()
-        embedding = dim_zero_cat(self.embedding).cpu()[order]
-        probability = dim_zero_cat(self.probability).cpu()[order]
-        return index, embedding, probability
+    def add(self, trainer: Trainer, index: Int[Tensor, " batch"], outputs: dict[str, Any]) -> None:
+        own = {name: outputs[name].float().cpu() for name in OUTPUT_NAMES if name in outputs}
+        batches = [(index.cpu(), own)]
+        if trainer.world_size > 1:
+            batches = [batches[0]] * trainer.world_size
+            torch.distributed.all_gather_object(batches, (index.cpu(), own))
+        for rows, values in batches:
+            places = torch.searchsorted(self.rows, rows)
+            self.seen[places] = True
+            for name, value in values.items():
+                # Embeddings can fill gigabytes, so each goes straight to its final place.
+                if name not in self.values:
+                    self.values[name] = value.new_zeros(len(self.rows), *value.shape[1:])
+                self.values[name][places] = value
 
 
 class GalleryProbeCallback(Callback):
@@ -78,7 +71,10 @@ class GalleryProbeCallback(Callback):
         self.distance, self.by_branch = distance, by_branch
 
     def on_validation_epoch_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
-        self.outputs = CycleOutputs().to(pl_module.device)
+        datamodule = datamodule_of(trainer)
+        trial = datamodule.split.test if trainer.testing else datamodule.split.validation
+        assert trial is not None
+        self.outputs = Outputs(datamodule.store.scored_rows(trial.walks))
 
     def on_validation_batch_end(
         self,
@@ -93,7 +89,7 @@ class GalleryProbeCallback(Callback):
             outputs = {"embedding": outputs}
         if not outputs or "embedding" not in outputs:
             raise InputError("validation_step and test_step must return the batch's embeddings")
-        self.outputs.update(batch["index"], outputs["embedding"], outputs.get("probability"))
+        self.outputs.add(trainer, batch["index"], outputs)
 
     on_test_epoch_start = on_validation_epoch_start
     on_test_batch_end = on_validation_batch_end
@@ -103,49 +99,56 @@ class GalleryProbeCallback(Callback):
         store, trial = datamodule.store, datamodule.split.validation
         if trainer.sanity_checking or trial is None:
             return
-        owner, embedding, _ = self._collected(store, trial)
+        owner, whole, embedding, _ = self._collected(store, pl_module)
         distance = self._distance(pl_module)
-        metrics = score(embedding, owner, store.labels, trial, distance).metrics
+        metrics = score(embedding, owner, store.labels, trial, distance, whole).metrics
         _log(pl_module, {f"validation/rank1/{unit}": metrics[f"rank1/{unit}"] for unit in UNITS})
         if isinstance(pl_module, GaitModule):
             update: dict[str, Any] = {"validation": metrics}
             # People whom a model was trained on look less alike to it than strangers do.
             if not datamodule.split.closed:
-                update["calibration"] = _calibration(embedding, owner, store, distance)
+                update["calibration"] = _calibration(embedding, owner, whole, store, distance)
             pl_module.metadata = pl_module.metadata.model_copy(update=update)
 
     def on_test_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
         datamodule = datamodule_of(trainer)
         store, trial = datamodule.store, datamodule.split.test
-        owner, embedding, probability = self._collected(store, trial)
-        protocol = owner, store.labels, trial, self._distance(pl_module)
+        owner, whole, embedding, probability = self._collected(store, pl_module)
+        protocol = owner, store.labels, trial, self._distance(pl_module), whole
         self.scores = score(embedding, *protocol)
         if self.by_branch and isinstance(pl_module, GaitModule):
             for name, columns in pl_module.embedder.branch_columns().items():
                 self.scores.parts[name] = score(embedding[:, torch.from_numpy(columns)], *protocol)
-        if probability.numel():
+        if probability is not None:
             classes = datamodule.subjects
             if isinstance(pl_module, GaitModule):
                 classes = pl_module.metadata.subjects
-            self.scores.metrics.update(_accuracy(probability, classes, owner, store, trial))
+            cycles = as_cycles(owner, whole)
+            accuracy = _accuracy(probability[cycles], classes, owner[cycles], store, trial)
+            self.scores.metrics.update(accuracy)
         _log(pl_module, self.scores.metrics)
 
     def _distance(self, module: LightningModule) -> Distance:
         own = module.metadata.distance if isinstance(module, GaitModule) else "cosine"
         return self.distance or own
 
-    def _collected(self, store: Store, trial: Trial) -> tuple[np.ndarray, Tensor, Tensor]:
-        """Each cycle's walk, embedding and class probabilities."""
-        index, embedding, probability = self.outputs.compute()
-        self.outputs.reset()
-        if len(index) != len(store.scored_cycles(trial.walks)):
+    def _collected(
+        self, store: Store, module: LightningModule
+    ) -> tuple[np.ndarray, np.ndarray, Tensor, Tensor | None]:
+        """Each row's walk, whether it is a whole one, its embedding and its class probabilities."""
+        rows, values = self.outputs.rows.numpy(), self.outputs.values
+        if not self.outputs.seen.all():
             raise InputError(
                 "a gallery-probe score needs every batch; leave out limit_val_batches, "
                 "limit_test_batches and fast_dev_run"
             )
-        if not embedding.isfinite().all():
+        embedding = values.pop("embedding")
+        if not torch.stack(embedding.aminmax()).isfinite().all():
             raise InputError("the embeddings are no longer numbers; lower optimizer.lr")
-        return store.owner[index.numpy()], embedding, probability
+        owner, whole = store.owner[rows], store.whole[rows]
+        if isinstance(module, GaitModule):
+            module.embedder.complete_whole_rows(embedding, owner, whole)
+        return owner, whole, embedding, values.pop("probability", None)
 
 
 def _log(module: LightningModule, metrics: dict[str, float]) -> None:
@@ -154,10 +157,15 @@ def _log(module: LightningModule, metrics: dict[str, float]) -> None:
 
 
 def _calibration(
-    embedding: Embeddings, owner: Int[np.ndarray, " cycle"], store: Store, distance: Distance
+    embedding: Embeddings,
+    owner: Int[np.ndarray, " row"],
+    whole: Bool[np.ndarray, " row"],
+    store: Store,
+    distance: Distance,
 ) -> Calibration | None:
-    walks, row_of_cycle = np.unique(owner, return_inverse=True)
-    vectors = walk_vectors(by_part(embedding), row_of_cycle, len(walks), distance)
+    rows = as_walks(owner, whole)
+    walks, place = np.unique(owner[rows], return_inverse=True)
+    vectors = walk_vectors(by_part(embedding[rows]), place, len(walks), distance)
     return Calibration.fit(vectors, store.subjects[walks], distance)
 
 

@@ -6,6 +6,7 @@ from typing import Any, get_args
 
 import numpy as np
 import torch
+from jaxtyping import Bool
 
 from gsi_lightning.data.protocol import Protocol
 from gsi_lightning.errors import InputError
@@ -20,6 +21,7 @@ from gsi_lightning.sources.labels import condition_of, unify
 from gsi_lightning.sources.source import Label
 
 MARK = mark("embeddings")
+MAX_EMBEDDING_BYTES = 16 * 2**30  # GaitBase gives 4.4 GiB for all of OU-MVLP.
 CONTENTS = (
     "embedding, as (row, feature) or (row, feature, part), and for each row a subject, a walk and "
     "optionally a view"
@@ -30,6 +32,7 @@ def write_embeddings(
     path: Path,
     embeddings: Embeddings,
     labels: Sequence[Label],
+    whole: Bool[np.ndarray, " row"],
     missed: Sequence[Label],
     distance: Distance,
 ) -> None:
@@ -40,6 +43,8 @@ def write_embeddings(
         "distance": np.array(distance),
         "made_by": np.array(MARK.encode()),
     }
+    if whole.any():
+        facts["whole"] = whole
     with atomic(path) as scratch, scratch.open("wb") as file:
         np.savez(file, embedding=embeddings.numpy(), **columns, **facts)
 
@@ -52,9 +57,9 @@ def score_file(
     Also returns the distance that was used, which is by default the file's own or the cosine.
     """
     try:
-        arrays = load_arrays(path.expanduser())
+        arrays = load_arrays(path.expanduser(), MAX_EMBEDDING_BYTES)
         embeddings = _embeddings(arrays)
-        labels = _labels(arrays)
+        labels = _labels(arrays, exact_views=protocol.galleries == "pooled")
         if _lacks_its_split(arrays) and not protocol.names_training_subjects:
             raise InputError(
                 "release 0.1.0 exported it with the training subjects, and did not mark them; "
@@ -67,7 +72,8 @@ def score_file(
         raise InputError(f"{path}: {error}") from error
     own = str(arrays.get("distance"))
     distance = distance or next((each for each in get_args(Distance) if each == own), "cosine")
-    return score(embeddings, owner, list(walks), trial, distance), distance
+    whole = arrays["whole"].astype(bool) if "whole" in arrays else None
+    return score(embeddings, owner, list(walks), trial, distance, whole), distance
 
 
 def _embeddings(arrays: dict[str, np.ndarray]) -> Embeddings:
@@ -75,19 +81,23 @@ def _embeddings(arrays: dict[str, np.ndarray]) -> Embeddings:
     if absent:
         raise InputError(f"it has no {', '.join(sorted(absent))}; it needs {CONTENTS}")
     vectors = arrays["embedding"]
-    columns = [arrays[name] for name in Label._fields if name in arrays]
+    columns = [arrays[name] for name in (*Label._fields, "whole") if name in arrays]
     is_numbers = vectors.ndim in (2, 3) and vectors.size and vectors.dtype.kind in "fiu"
     if not is_numbers or any(column.shape != vectors.shape[:1] for column in columns):
         raise InputError(f"its shapes do not fit; it needs {CONTENTS}")
-    vectors = vectors.astype(np.float32)
-    sound = (np.abs(vectors) < 1e15).reshape(len(vectors), -1).all(axis=1)
+    vectors = vectors.astype(np.float32, copy=False)
+    axes = tuple(range(1, vectors.ndim))
+    sound = (vectors.max(axis=axes) < 1e15) & (vectors.min(axis=axes) > -1e15)
     if not sound.all():
         raise InputError(f"embedding {sound.argmin()} is NaN or infinite; remove that row")
     return torch.from_numpy(vectors)
 
 
-def _labels(arrays: dict[str, np.ndarray]) -> list[Label]:
-    """One for each row, and then those of the walks without a cycle."""
+def _labels(arrays: dict[str, np.ndarray], exact_views: bool) -> list[Label]:
+    """One for each row, and then those of the walks without a cycle.
+
+    Beside a pooled gallery a view is only a sequence's id, in which letter case counts.
+    """
     blank = np.full(len(arrays["embedding"]), "")
     columns = [arrays.get(name, blank).astype(str).tolist() for name in Label._fields]
     rows = list(zip(*columns, strict=True))
@@ -95,7 +105,8 @@ def _labels(arrays: dict[str, np.ndarray]) -> list[Label]:
     if missed.shape[1:] == (len(Label._fields),):
         rows += map(tuple, missed.astype(str).tolist())
     distinct = list(dict.fromkeys(rows))
-    labels = dict(zip(distinct, unify([_label(*row) for row in distinct]), strict=True))
+    unified = unify([_label(*row) for row in distinct], exact_views)
+    labels = dict(zip(distinct, unified, strict=True))
     return [labels[row] for row in rows]
 
 

@@ -12,7 +12,31 @@ BINS = 2**16
 MAX_PAIRS = 2**22  # held in memory at once
 NEVER = 2**31  # the rank of a probe whose subject is not in the gallery
 Histogram = Float[np.ndarray, "2 bin"]
-"""Of similarities from -1 to 1: pairs of one subject, and then pairs of different subjects."""
+"""Of similarities, from the lowest: pairs of one subject, and then pairs of different subjects."""
+
+
+class OwnWalks:
+    """Which gallery walks are of each probe's subject. Those under its camera may be ignored."""
+
+    def __init__(
+        self,
+        probe_subjects: Int[np.ndarray, " probe"],
+        gallery_subjects: Int[np.ndarray, " walk"],
+        cameras: tuple[Int[np.ndarray, " probe"], Int[np.ndarray, " walk"]] | None = None,
+    ) -> None:
+        self.probe_subjects, self.cameras = probe_subjects, cameras
+        sizes = np.bincount(gallery_subjects, minlength=probe_subjects.max(initial=0) + 1)
+        self.by_subject = np.full((len(sizes), sizes.max()), -1)
+        filled = np.arange(sizes.max()) < sizes[:, None]
+        self.by_subject[filled] = gallery_subjects.argsort(kind="stable")
+
+    def of(self, some: slice) -> tuple[Int[np.ndarray, "probe own"], Bool[np.ndarray, "probe own"]]:
+        """Places in the gallery, padded with -1, and which of them count as matches."""
+        places = self.by_subject[self.probe_subjects[some]]
+        if self.cameras is None:
+            return places, places >= 0
+        of_probes, of_gallery = self.cameras
+        return places, (places >= 0) & (of_gallery[places] != of_probes[some, None])
 
 
 @dataclass
@@ -21,6 +45,8 @@ class Matches:
     """From 1, of the first gallery walk of the right subject. A tie counts against it."""
     precision: Float[np.ndarray, " probe"]
     """Averaged over the right subject's gallery walks."""
+    inverse_penalty: Float[np.ndarray, " probe"]
+    """The number of the right subject's gallery walks, over the rank of the last of them."""
     margin: Float[np.ndarray, " probe"]
     """By how much the best wrong walk is more similar than the best right one."""
     impostor: Int[np.ndarray, " probe"]
@@ -30,40 +56,43 @@ class Matches:
 
 def match(
     probes: Vectors,
-    probe_subjects: Int[np.ndarray, " probe"],
     gallery: Vectors,
-    gallery_subjects: Int[np.ndarray, " walk"],
+    own: OwnWalks,
     distance: Distance,
     in_histogram: Bool[np.ndarray, " probe"],
+    thinning: int = 1,
 ) -> Matches:
-    """Compare every probe with every gallery walk. No vector may be longer than 1."""
+    """Compare every probe with every gallery walk. No vector may be longer than 1.
+
+    Only one in `thinning` of the pairs of different subjects goes into the histogram.
+    """
     count = len(probes)
     matches = Matches(
         rank=np.full(count, NEVER),
         precision=np.zeros(count),
+        inverse_penalty=np.zeros(count),
         margin=np.zeros(count),
         impostor=np.zeros(count, int),
         histogram=np.zeros((2, BINS)),
     )
     if not len(gallery):
         return matches
-    subjects = max(gallery_subjects.max(), probe_subjects.max()) + 1
-    own_walks = _walks_by_subject(gallery_subjects, subjects)
     step = max(1, MAX_PAIRS // len(gallery))
-    for start in range(0, count, step):
+    for number, start in enumerate(range(0, count, step)):
         some = slice(start, start + step)
-        scores = _bounded_similarities(probes[some], gallery, distance)
-        genuine, impostors = _separate(scores, own_walks[probe_subjects[some]])
-        matches.impostor[some] = impostors.argmax(axis=1)
-
-        impostors.sort(axis=1)  # worst first, for the binary search
+        impostors = similarities(probes[some], gallery, distance).numpy()
+        genuine = _take_own(impostors, *own.of(some))
         genuine = -np.sort(-genuine, axis=1)  # best first
-        matches.rank[some], matches.precision[some] = _rank_and_precision(genuine, impostors)
-        best_impostor, best_genuine = impostors[:, -1], genuine[:, 0]
-        matches.margin[some] = best_impostor.clip(min=-1) - best_genuine.clip(min=-1)
+        ranks = _ranks(genuine, impostors)
+        matches.rank[some], matches.precision[some], matches.inverse_penalty[some] = ranks
 
-        matches.histogram[0] += _count(genuine[in_histogram[some]])
-        matches.histogram[1] += _count(impostors[in_histogram[some]])
+        best = matches.impostor[some] = impostors.argmax(axis=1)
+        best_impostor = impostors[np.arange(len(best)), best]
+        matches.margin[some] = best_impostor.clip(min=-2) - genuine[:, 0].clip(min=-2)
+
+        thinned = impostors[:, number % min(thinning, len(gallery)) :: thinning]
+        matches.histogram[0] += _count(genuine[in_histogram[some]], distance)
+        matches.histogram[1] += _count(thinned[in_histogram[some]], distance)
     return matches
 
 
@@ -77,52 +106,35 @@ def error_rates(
     return impostors, genuine
 
 
-def _walks_by_subject(
-    subjects: Int[np.ndarray, " walk"], count: int
-) -> Int[np.ndarray, "subject own"]:
-    """A row of gallery indices for each subject, padded with -1."""
-    sizes = np.bincount(subjects, minlength=count)
-    table = np.full((count, sizes.max()), -1)
-    filled = np.arange(sizes.max()) < sizes[:, None]
-    table[filled] = subjects.argsort(kind="stable")
-    return table
-
-
-def _bounded_similarities(
-    probes: Vectors, gallery: Vectors, distance: Distance
-) -> Float[np.ndarray, "probe walk"]:
-    scores = similarities(probes, gallery, distance)
-    if distance == "euclidean":
-        scores += 1  # Within the unit ball, distances run from 0 to 2.
-    return scores.clamp_(-1, 1).numpy()
-
-
-def _separate(
-    scores: Float[np.ndarray, "probe walk"], own_walks: Int[np.ndarray, "probe own"]
-) -> tuple[Float[np.ndarray, "probe own"], Float[np.ndarray, "probe walk"]]:
+def _take_own(
+    scores: Float[np.ndarray, "probe walk"],
+    places: Int[np.ndarray, "probe own"],
+    counted: Bool[np.ndarray, "probe own"],
+) -> Float[np.ndarray, "probe own"]:
     """Move the scores of each probe's own walks out of `scores`. Empty places hold -inf."""
-    rows, slots = np.nonzero(own_walks >= 0)
-    columns = own_walks[rows, slots]
-    genuine = np.full(own_walks.shape, -np.inf, np.float32)
-    genuine[rows, slots] = scores[rows, columns]
-    scores[rows, columns] = -np.inf
-    return genuine, scores
+    genuine = np.where(counted, np.take_along_axis(scores, places, axis=1), -np.inf)
+    rows, slots = np.nonzero(places >= 0)
+    scores[rows, places[rows, slots]] = -np.inf
+    return genuine
 
 
-def _rank_and_precision(
+def _ranks(
     genuine: Float[np.ndarray, "probe own"], impostors: Float[np.ndarray, "probe walk"]
-) -> tuple[Int[np.ndarray, " probe"], Float[np.ndarray, " probe"]]:
-    """From genuine scores in falling order, and impostors' in rising order."""
-    beaten = torch.searchsorted(torch.from_numpy(impostors), torch.from_numpy(genuine)).numpy()
-    impostors_ahead = impostors.shape[1] - beaten
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each probe's first rank, precision and inverse penalty. The genuine scores must fall."""
+    from gsi_lightning.evaluation.counting import count_at_least
+
     genuine_so_far = np.arange(1, genuine.shape[1] + 1)
-    ranks = impostors_ahead + genuine_so_far
-
+    ranks = count_at_least(impostors, genuine) + genuine_so_far
     exists = genuine > -np.inf
-    first_rank = np.where(exists[:, 0], ranks[:, 0], NEVER)
+    counts = exists.sum(axis=1)
     precisions = exists * genuine_so_far / ranks
-    return first_rank, precisions.sum(axis=1) / exists.sum(axis=1).clip(min=1)
+    first_rank = np.where(counts > 0, ranks[:, 0], NEVER)
+    at_last = precisions[np.arange(len(counts)), counts - 1]
+    return first_rank, precisions.sum(axis=1) / counts.clip(min=1), at_last
 
 
-def _count(scores: np.ndarray) -> Float[np.ndarray, " bin"]:
-    return torch.from_numpy(scores).histc(BINS, -1, 1).numpy()
+def _count(scores: np.ndarray, distance: Distance) -> Float[np.ndarray, " bin"]:
+    # Within the unit ball, distances run from 0 to 2. The margin is for errors of rounding.
+    middle = 0 if distance == "cosine" else -1
+    return torch.from_numpy(scores).histc(BINS, middle - 1.0001, middle + 1.0001).numpy()

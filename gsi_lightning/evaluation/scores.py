@@ -3,6 +3,7 @@
 from gsi_lightning.settings import Settings
 
 UNITS = ("walk", "cycle")
+MAX_CONFUSIONS = 6
 
 
 class Confusion(Settings):
@@ -35,5 +36,7 @@ class Scores(Settings):
     confusions: list[Confusion]
     missed: list[str]
     """Probe walks without a cycle, which count as misses."""
+    submission: dict[str, list[str]] = {}
+    """For each secret probe, the subjects of the nearest gallery walks."""
     parts: dict[str, "Scores"] = {}
     """Those of a fused model's branches, such as `only joint_time` and `without joint_time`."""

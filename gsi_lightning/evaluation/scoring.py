@@ -1,86 +1,103 @@
 """One evaluator for every gallery-probe protocol."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
-from jaxtyping import Int
-from torch.nn.functional import normalize
+from jaxtyping import Bool, Int
 
-from gsi_lightning.data.protocol import Trial, WalkIndices
+from gsi_lightning.data.trials import Trial, WalkIndices
+from gsi_lightning.evaluation.conditions import joined, with_pooled
 from gsi_lightning.evaluation.grid import Grid
 from gsi_lightning.evaluation.matching import NEVER, Matches, match
-from gsi_lightning.evaluation.scores import Confusion, Scores
+from gsi_lightning.evaluation.scores import MAX_CONFUSIONS, Confusion, Scores
+from gsi_lightning.evaluation.submission import rank_secret_probes
 from gsi_lightning.evaluation.summary import Summary
-from gsi_lightning.models.distances import Distance, Embeddings, Vectors, by_part, walk_vectors
+from gsi_lightning.evaluation.vectors import Embedded
+from gsi_lightning.models.distances import Distance, Embeddings, Vectors
 from gsi_lightning.sources.source import Label
 
-MAX_CONFUSIONS = 6
+MAX_COUNTED_PAIRS = 2**24  # Of more, a sample gives the ROC curve and the equal error rate.
+Labels = Sequence[Label | None]
 
 
 def score(
     embeddings: Embeddings,
-    owner: Int[np.ndarray, " cycle"],
-    labels: Sequence[Label | None],
+    owner: Int[np.ndarray, " row"],
+    labels: Labels,
     trial: Trial,
     distance: Distance = "cosine",
+    whole: Bool[np.ndarray, " row"] | None = None,
 ) -> Scores:
-    """Score the embeddings of cycles. `owner` and `trial` hold indices into `labels`."""
-    cycles = by_part(embeddings)
-    if distance == "euclidean":
-        cycles = _into_unit_ball(cycles)
+    """Score the embeddings of cycles and of any `whole` walks.
 
-    # Most labels may be of training walks, so only the walks that have cycles get a vector.
-    has_cycles = np.bincount(owner, minlength=len(labels)) > 0
-    row_of_walk = has_cycles.cumsum() - 1
-    walks = walk_vectors(cycles, row_of_walk[owner], has_cycles.sum(), distance)
-    grid = Grid.of(labels, trial.gallery[has_cycles[trial.gallery]], trial.probe)
-    galleries = [walks[row_of_walk[enrolled]] for enrolled in grid.galleries]
+    `owner` and `trial` hold indices into `labels`.
+    """
+    whole = np.zeros(len(owner), bool) if whole is None else whole
+    embedded = Embedded(embeddings, owner, whole, len(labels), distance)
+    gallery = trial.gallery[embedded.usable[trial.gallery]]
+    scores = _score(embedded, labels, trial, Grid.of(labels, gallery, trial.probe, trial.matching))
+    if trial.matching.galleries == "both":
+        pooling = trial.matching.model_copy(update={"galleries": "pooled"})
+        grid = Grid.of(labels, gallery, trial.probe, pooling)
+        pooled = _score(embedded, labels, _with_true_matches(trial, grid), grid)
+        scores = with_pooled(scores, pooled)
+    return scores.model_copy(update={"submission": rank_secret_probes(embedded, labels, trial)})
 
-    probe_walks = trial.probe[has_cycles[trial.probe]]
-    missed_walks = trial.probe[~has_cycles[trial.probe]]
-    by_walk = _search(grid, walks[row_of_walk[probe_walks]], probe_walks, galleries, distance)
-    del walks  # On a large dataset, its memory is needed for the next step.
 
-    probe_cycles = np.flatnonzero(np.isin(owner, trial.probe))
-    probes = cycles[probe_cycles]
-    if distance == "cosine":
-        normalize(probes, dim=2, out=probes)
-    by_cycle = _search(grid, probes, owner[probe_cycles], galleries, distance)
+def _score(embedded: Embedded, labels: Labels, trial: Trial, grid: Grid) -> Scores:
+    if not trial.conditions:
+        return _score_probes(embedded, labels, grid, trial.probe)
+    parts = {
+        name: _score_probes(embedded, labels, grid.for_condition(name, part.gallery), part.probe)
+        for name, part in trial.conditions.items()
+    }
+    return joined(parts)
 
-    walk_summary = Summary(grid, by_walk, np.concatenate([probe_walks, missed_walks]))
-    cycle_summary = Summary(grid, by_cycle, owner[probe_cycles])
+
+def _with_true_matches(trial: Trial, grid: Grid) -> Trial:
+    """Re-identification leaves out the probes that have no true match in the pooled gallery."""
+    enrolled = np.intersect1d(grid.galleries[0], trial.gallery)
+    _, is_match = grid.own_walks(trial.probe, enrolled).of(slice(None))
+    # If no probe has one, all stay, and all are misses.
+    probe = trial.probe[is_match.any(axis=1)] if is_match.any() else trial.probe
+    conditions = {name: _with_true_matches(part, grid) for name, part in trial.conditions.items()}
+    return replace(trial, probe=probe, conditions=conditions)
+
+
+def _score_probes(embedded: Embedded, labels: Labels, grid: Grid, probe: WalkIndices) -> Scores:
+    walks, missed = probe[embedded.usable[probe]], probe[~embedded.usable[probe]]
+    by_walk = _search(embedded, grid, embedded.of_walks(walks), walks)
+    walk_summary = Summary(grid, by_walk, np.concatenate([walks, missed]))
+
+    # Where each walk is one row, as in most benchmarks, a second search would find the same.
+    owner, by_cycle = walks, by_walk
+    if not embedded.is_one_row[walks].all():
+        rows = np.flatnonzero(np.isin(embedded.owner, walks) & embedded.is_cycle)
+        owner = embedded.owner[rows]
+        by_cycle = _search(embedded, grid, embedded.of_rows(rows), owner)
+    cycle_summary = Summary(grid, by_cycle, owner)
     return Scores(
         metrics=walk_summary.metrics("walk") | cycle_summary.metrics("cycle"),
         conditions=grid.conditions,
         gallery_views=grid.gallery_views,
         probe_views=grid.probe_views,
         details={"walk": walk_summary.detail(), "cycle": cycle_summary.detail()},
-        confusions=_worst_confusions(grid, by_walk, probe_walks),
-        missed=[str(labels[at]) for at in missed_walks],
+        confusions=_worst_confusions(grid, by_walk, walks),
+        missed=[str(labels[at]) for at in missed],
     )
 
 
-def _into_unit_ball(vectors: Vectors) -> Vectors:
-    """Shift and scale all vectors alike, which keeps the order of their distances."""
-    centred = vectors - vectors.mean(dim=0)
-    longest = centred.norm(dim=2).max()
-    return centred.div_(longest.clamp(min=1e-30))
-
-
 def _search(
-    grid: Grid,
-    probes: Vectors,
-    owner: Int[np.ndarray, " probe"],
-    galleries: list[Vectors],
-    distance: Distance,
+    embedded: Embedded, grid: Grid, probes: Vectors, owner: Int[np.ndarray, " probe"]
 ) -> list[Matches]:
     """Match the probes with each view's gallery on its own."""
-    subjects = grid.subject[owner]
+    thinning = len(probes) * sum(map(len, grid.galleries)) // MAX_COUNTED_PAIRS + 1
     matches = []
-    for view, gallery in enumerate(galleries):
-        enrolled = grid.subject[grid.galleries[view]]
+    for view, enrolled in enumerate(grid.galleries):
+        gallery, own = embedded.of_walks(enrolled), grid.own_walks(owner, enrolled)
         in_headline = grid.headline_pairs[view, grid.view[owner]]
-        matches.append(match(probes, subjects, gallery, enrolled, distance, in_headline))
+        matches.append(match(probes, gallery, own, embedded.distance, in_headline, thinning))
     return matches
 
 

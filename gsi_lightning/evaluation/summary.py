@@ -8,6 +8,7 @@ from gsi_lightning.evaluation.matching import NEVER, Matches, error_rates
 from gsi_lightning.evaluation.scores import Detail
 
 CMC_RANKS = 20
+REPORTED_RANKS = (1, 5, 10, 20)
 ROC_RATES = np.logspace(-4, 0, 41)
 PairWeights = Float[np.ndarray, "gallery_view probe"]
 
@@ -32,6 +33,7 @@ class Summary:
         misses = [(0, 0), (0, len(owner) - len(matches[0].rank))]
         self.rank = np.pad([each.rank for each in matches], misses, constant_values=NEVER)
         self.precision = np.pad([each.precision for each in matches], misses)
+        self.inverse_penalty = np.pad([each.inverse_penalty for each in matches], misses)
         self.histogram = np.sum([each.histogram for each in matches], axis=0)
 
         self.everyone = np.ones(len(owner), bool)
@@ -40,17 +42,19 @@ class Summary:
 
     def metrics(self, unit: str) -> dict[str, float | int]:
         """The entries of `metrics.json`, for probes that are walks or cycles."""
-        metrics: dict[str, float | int] = {
-            f"rank1/{unit}": _mean(self.rank <= 1, self.headline),
-            f"rank5/{unit}": _mean(self.rank <= 5, self.headline),
-            f"map/{unit}": _mean(self.precision, self.headline),
-        }
+        values = {f"rank{rank}": self.rank <= rank for rank in REPORTED_RANKS}
+        values |= {"map": self.precision, "minp": self.inverse_penalty}
+        metrics: dict[str, float | int] = {}
         for condition, among in self._conditions().items():
             metrics[f"probes/{unit}{condition}"] = int(among.sum())
+            weights = self._weights(self.grid.headline_pairs, among)
+            if weights.any() or not condition:
+                for name, own in values.items():
+                    metrics[f"{name}/{unit}{condition}"] = _mean(own, weights)
             for views, pairs in self._view_means().items():
                 weights = self._weights(pairs, among)
                 if weights.any():
-                    metrics[f"rank1/{unit}{condition}{views}"] = _mean(self.rank == 1, weights)
+                    metrics[f"rank1/{unit}{condition}{views}"] = _mean(values["rank1"], weights)
         if self._has_both_kinds_of_pair():
             false_accepts, true_accepts = error_rates(self.histogram)
             # The two errors are equal where the two rates of acceptance add up to 1.
@@ -74,13 +78,12 @@ class Summary:
         return {"": self.everyone} | named
 
     def _view_means(self) -> dict[str, ViewPairs]:
-        """The pairs of views that each mean covers, by what that adds to a metric's name."""
+        """The pairs of views of each further mean, by what that adds to a metric's name."""
         grid = self.grid
         if grid.all_pairs.size == 1:
-            return {"": grid.headline_pairs}
+            return {}
         return {
-            "": grid.headline_pairs,
-            "/same_view": ~grid.cross_view_pairs,
+            "/same_view": grid.all_pairs & ~grid.cross_view_pairs,
             "/cross_view": grid.cross_view_pairs,
             "/all_views": grid.all_pairs,
         }
@@ -109,7 +112,8 @@ class Summary:
     def _view_matrices(self) -> dict[str, list[list[float | None]]]:
         hits = np.stack([self._count_by_cell(ranks == 1) for ranks in self.rank], axis=1)
         sizes = self.cell_sizes[:, None]  # (condition, 1, probe view)
-        matrices = np.where(sizes > 0, hits / sizes.clip(min=1), np.array(None))
+        filled = (sizes > 0) & self.grid.all_pairs
+        matrices = np.where(filled, hits / sizes.clip(min=1), np.array(None))
         return dict(zip(self.grid.conditions, matrices.tolist(), strict=True))
 
     def _has_both_kinds_of_pair(self) -> bool:

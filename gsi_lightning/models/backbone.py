@@ -1,6 +1,6 @@
 """What every backbone shares."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 from jaxtyping import Float
 from torch import Tensor, nn
@@ -31,6 +31,11 @@ class Backbone(nn.Module, Registered):
     """
 
     leading_arguments = 1
+    takes_sequences: ClassVar[bool] = False
+    """Whether its templates have frames, of any number, as their third axis. Its `shape` then has
+    that axis too."""
+    views_at_test: ClassVar[int] = 1
+    """In evaluation mode it may join the features of several views. Losses get only the first."""
 
     def stored_settings(self) -> dict[str, Any]:
         """Further constructor arguments that a checkpoint needs to build this network again."""

@@ -43,7 +43,8 @@ class ModelConfig(CycleOptions):
 
     def extractor(self) -> CycleExtractor:
         representations = self.representations().values()
-        needs = frozenset(each.needs for each in representations)
+        needs = frozenset(each.needs for each in representations if not each.sequence)
+        sequences = frozenset(each.needs for each in representations if each.sequence)
         extras = frozenset(extra for each in representations for extra in each.extras)
         options = self.model_dump(include=set(CycleOptions.model_fields))
-        return CycleExtractor(needs=needs, extras=extras, **options)
+        return CycleExtractor(needs=needs, extras=extras, sequences=sequences, **options)

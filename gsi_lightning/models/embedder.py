@@ -1,8 +1,8 @@
 """A model: one or more branches, each a representation and a backbone, fused into one vector."""
 
-import math
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from typing import cast
 
 import numpy as np
 import torch
@@ -10,16 +10,18 @@ from jaxtyping import Bool, Int
 from torch import Tensor, nn
 from torch.nn.functional import normalize
 
-from gsi_lightning.data.batches import EMBEDDING_BATCH, to_tensors
+from gsi_lightning.data.samples import Rows, Samples
 from gsi_lightning.errors import InputError
 from gsi_lightning.models.adaptation import Adapter
 from gsi_lightning.models.backbone import Backbone, Features
 from gsi_lightning.models.config import ModelConfig
+from gsi_lightning.models.distances import walk_vectors
 from gsi_lightning.models.whitening import Whitener
-from gsi_lightning.registry import build
+from gsi_lightning.registry import build, find_class
 from gsi_lightning.rendering.rasterizer import Form
 from gsi_lightning.rendering.representation import Cycles, Templates
 
+BLANK_FRAMES = 6  # Few, so that building a large network is quick.
 BranchColumns = dict[str, Bool[np.ndarray, " feature"]]
 """Columns of the embeddings that are also scored on their own."""
 
@@ -43,9 +45,16 @@ class Embedder(nn.Module):
         branches = {}
         for name, blank in self.blank_templates(2).items():
             branch = config.representation[name]
+            sequence = self.representations[name].sequence
+            _check_match(name, sequence, find_class(Backbone, "backbone", branch.backbone))
             backbone = build(Backbone, "backbone", branch.backbone, tuple(blank.shape[1:]))
             self.backbones[name] = backbone
             self.shapes[name] = _output_shape(backbone, blank)
+            if sequence and _output_shape(backbone, blank[:, :, 1:]) != self.shapes[name]:
+                raise InputError(
+                    f"the backbone {type(backbone).__name__} gives more features for more frames; "
+                    "it must pool over them"
+                )
             if branch.whitening:
                 self.whiteners[name] = Whitener(self.shapes[name].numel(), branch.whitening)
             if config.adapted:
@@ -65,6 +74,16 @@ class Embedder(nn.Module):
     def device(self) -> torch.device:
         return self.device_marker.device
 
+    @property
+    def training_shapes(self) -> dict[str, torch.Size]:
+        """What the losses of each branch that trains are built for."""
+        shapes = {}
+        for name in self.trainable:
+            features, *parts = self.shapes[name]
+            views = cast(Backbone, self.backbones[name]).views_at_test
+            shapes[name] = torch.Size([features // views, *parts])
+        return shapes
+
     def render(self, cycles: Cycles, branches: Iterable[str] | None = None) -> dict[str, Templates]:
         """The templates of some branches, or of all, on the model's device."""
         moved = {name: value.to(self.device) for name, value in cycles.items()}  # type: ignore[attr-defined]
@@ -73,13 +92,17 @@ class Embedder(nn.Module):
 
     def blank_templates(self, count: int) -> dict[str, Templates]:
         """Inputs of the right shapes, on the CPU."""
-        cycles = to_tensors(np.zeros(count, self.config.extractor().dtype))
+        cycles = self.config.extractor().blank(count, BLANK_FRAMES).tensors(np.arange(count))
         templates = {name: draw(cycles, "torch") for name, draw in self.representations.items()}
         for name, batch in templates.items():
-            if batch.ndim != 4 or len(batch) != count:
+            fits = batch.ndim == 4
+            if self.representations[name].sequence:
+                fits = batch.ndim in (4, 5) and batch.shape[2] == BLANK_FRAMES
+            if not fits or len(batch) != count:
                 raise InputError(
                     f"representation.{name} gave the shape {tuple(batch.shape)} for {count} "
-                    "cycles; it must return (batch, channel, height, width)"
+                    "cycles; it must return (batch, channel, height, width) or, for a sequence, "
+                    "(batch, channel, frame, ...)"
                 )
         return templates
 
@@ -117,8 +140,7 @@ class Embedder(nn.Module):
 
         Branches share no weight and no loss, so these columns are a model of their own.
         """
-        names = list(self.shapes)
-        branch = np.repeat(names, [shape.numel() for shape in self.shapes.values()])
+        names, branch = list(self.shapes), self._branch_of_columns()
         alone = {f"only {name}": branch == name for name in names if len(names) > 1}
         without = {f"without {name}": branch != name for name in names if len(names) > 2}
         needs = {name: each.needs for name, each in self.representations.items()}
@@ -130,25 +152,36 @@ class Embedder(nn.Module):
         return by_input | alone | without
 
     @torch.no_grad()
-    def embed(
-        self, records: np.ndarray, chosen: Int[np.ndarray, " cycle"] | None = None
-    ) -> Features:
-        """The embeddings of stored cycles, or of the `chosen` ones, on the CPU."""
-        if chosen is None:
-            chosen = np.arange(len(records))
-        batches = self.rendered_batches(records, chosen)
-        return torch.cat([self(templates).cpu() for templates in batches])
+    def embed(self, samples: Samples, rows: Rows) -> Features:
+        """The embeddings of some rows, which are in rising order, on the CPU."""
+        ordered = samples.by_length(rows)
+        batches = [self(templates).cpu() for templates in self.rendered_batches(samples, ordered)]
+        return torch.cat(batches)[ordered.argsort()]
 
     def rendered_batches(
-        self,
-        records: np.ndarray,
-        chosen: Int[np.ndarray, " cycle"],
-        branches: Iterable[str] | None = None,
+        self, samples: Samples, rows: Rows, branches: Iterable[str] | None = None
     ) -> Iterator[dict[str, Templates]]:
-        """The templates of some stored cycles, in batches of about equal size."""
-        count = math.ceil(len(chosen) / EMBEDDING_BATCH)
-        for batch in np.array_split(chosen, count):
-            yield self.render(to_tensors(records[batch]), branches)
+        """The templates of some rows, in their order."""
+        for batch in samples.batches(rows):
+            yield self.render(samples.tensors(batch), branches)
+
+    def complete_whole_rows(
+        self, embeddings: Features, owner: Int[np.ndarray, " row"], whole: Bool[np.ndarray, " row"]
+    ) -> None:
+        """In a model of both kinds, a whole row's cycle branches get the mean of its cycles."""
+        of_cycles = [name for name, each in self.representations.items() if not each.sequence]
+        if not of_cycles or not whole.any():
+            return
+        _, walk = np.unique(owner, return_inverse=True)
+        branch = self._branch_of_columns()
+        for name in of_cycles:
+            first, last = np.flatnonzero(branch == name)[[0, -1]]
+            own = embeddings[:, first : last + 1]
+            means = walk_vectors(own[~whole, None], walk[~whole], walk.max() + 1, "cosine")[:, 0]
+            own[whole] = means[walk[whole]] * own[whole].norm(dim=1, keepdim=True)
+
+    def _branch_of_columns(self) -> np.ndarray:
+        return np.repeat(list(self.shapes), [shape.numel() for shape in self.shapes.values()])
 
 
 @contextmanager
@@ -162,6 +195,19 @@ def evaluating(module: nn.Module) -> Iterator[None]:
     finally:
         for layer, training in modes.items():
             layer.training = training
+
+
+def _check_match(branch: str, sequence: bool, backbone: type[Backbone]) -> None:
+    if sequence and not backbone.takes_sequences:
+        raise InputError(
+            f"representation.{branch} gives sequences, which {backbone.__name__} does not take; "
+            "use backbone=gaitbase, deepgaitv2 or gaitgraph2, or set takes_sequences in your own"
+        )
+    if backbone.takes_sequences and not sequence:
+        raise InputError(
+            f"{backbone.__name__} takes sequences, which representation.{branch} does not give; "
+            "use representation=silhouettes, skeleton_maps or joint_sequence"
+        )
 
 
 def _output_shape(backbone: Backbone, templates: Templates) -> torch.Size:

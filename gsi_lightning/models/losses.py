@@ -5,10 +5,12 @@ from typing import ClassVar
 
 import torch
 from jaxtyping import Float, Int
+from pydantic import NonNegativeFloat, PositiveFloat, validate_call
 from torch import Tensor, nn
-from torch.nn.functional import cross_entropy
+from torch.nn.functional import cross_entropy, normalize
 
 from gsi_lightning.registry import Registered
+from gsi_lightning.settings import Fraction
 
 PartFeatures = Float[Tensor, "batch feature"]
 Labels = Int[Tensor, " batch"]
@@ -128,6 +130,65 @@ class ArcFace(Loss):
 
     def probabilities(self, features: PartFeatures) -> Float[Tensor, "batch subject"]:
         return self.loss.get_logits(features).softmax(dim=1)
+
+
+class CosineClassifier(Loss):
+    """GaitBase's classifier: cross-entropy on scaled cosines, behind a BatchNorm."""
+
+    @validate_call
+    def __init__(
+        self, features: int, subjects: int, scale: PositiveFloat = 16, smoothing: Fraction = 0.1
+    ) -> None:
+        super().__init__()
+        self.neck = nn.BatchNorm1d(features)
+        # Short centres turn quickly. This is their length in the published recipe.
+        self.centres = nn.Parameter(torch.empty(subjects, features))
+        nn.init.normal_(self.centres, std=(2 / (subjects * (features + 16))) ** 0.5)
+        self.scale, self.smoothing = scale, smoothing
+
+    def forward(self, features: PartFeatures, labels: Labels) -> Scalar:
+        return cross_entropy(self._logits(features), labels, label_smoothing=self.smoothing)
+
+    def probabilities(self, features: PartFeatures) -> Float[Tensor, "batch subject"]:
+        return self._logits(features).softmax(dim=1)
+
+    def _logits(self, features: PartFeatures) -> Float[Tensor, "batch subject"]:
+        with torch.autocast(features.device.type, enabled=False):
+            return self.scale * normalize(self.neck(features.float())) @ normalize(self.centres).T
+
+
+class EuclideanTriplet(Loss):
+    """GaitBase's triplet loss, on the features as they are and not on unit vectors."""
+
+    needs_pairs = takes_new_people = True
+
+    @validate_call
+    def __init__(self, features: int, subjects: int, margin: NonNegativeFloat = 0.2) -> None:
+        from pytorch_metric_learning.distances import LpDistance
+        from pytorch_metric_learning.losses import TripletMarginLoss
+
+        super().__init__()
+        self.loss = TripletMarginLoss(margin, distance=LpDistance(normalize_embeddings=False))
+
+    def forward(self, features: PartFeatures, labels: Labels) -> Scalar:
+        return _in_full_precision(self.loss, features, labels)
+
+
+class EuclideanContrastive(Loss):
+    """GaitGraph2's supervised contrastive loss, on the distances between unit vectors."""
+
+    needs_pairs = takes_new_people = True
+
+    @validate_call
+    def __init__(self, features: int, subjects: int, temperature: PositiveFloat = 0.01) -> None:
+        from pytorch_metric_learning.distances import LpDistance
+        from pytorch_metric_learning.losses import SupConLoss
+
+        super().__init__()
+        self.loss = SupConLoss(temperature, distance=LpDistance())
+
+    def forward(self, features: PartFeatures, labels: Labels) -> Scalar:
+        return _in_full_precision(self.loss, features, labels)
 
 
 def _in_full_precision(loss: nn.Module, features: PartFeatures, labels: Labels) -> Scalar:

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from jaxtyping import Bool
 
-from gsi_lightning.data.protocol import Split
 from gsi_lightning.data.store import Store
+from gsi_lightning.data.trials import Split
 from gsi_lightning.errors import InputError
 from gsi_lightning.models.calibration import Calibration
 from gsi_lightning.models.config import ModelConfig
@@ -74,6 +74,8 @@ class CheckpointMetadata(Settings):
     """How the training data was read, and so how new files are."""
     data: dict[str, Any]
     """The config of the dataset that it was trained on."""
+    more_data: list[dict[str, Any]] = []
+    """Those of any further ones."""
     subjects: list[str]
     """The classifier's classes."""
     trained_on: TrainedOn

@@ -60,10 +60,10 @@ class GaitModule(LightningModule):
         """Bring BatchNorm's statistics and the whitening up to date with the weights."""
         if not self.stale_branches:
             return
-        store, cycles = datamodule.store, datamodule.training_cycles
-        statistics.measure_batch_norms(self.embedder, self.batch_norms, store, cycles)
+        store, rows = datamodule.store, datamodule.training_rows
+        statistics.measure_batch_norms(self.embedder, self.batch_norms, store, rows)
         whitened = [name for name in self.embedder.whiteners if name in self.stale_branches]
-        statistics.fit_whiteners(self.embedder, whitened, store, cycles)
+        statistics.fit_whiteners(self.embedder, whitened, store, rows)
         self.stale_branches.clear()
 
     def on_train_epoch_start(self) -> None:
@@ -78,10 +78,19 @@ class GaitModule(LightningModule):
             features = self.embedder.backbones[name](batch["templates"][name])
             new_people = self.embedder.representations[name].augmented and "identity" in batch
             labels = batch["identity"] if new_people else batch["subject"]
+            if self.trainer.world_size > 1:
+                features, labels = self._of_all_processes(features, labels)
             terms.append(self.objective(name, features, labels, new_people))
         loss = torch.stack(terms).sum()
         self.log("train/loss", loss, on_step=False, on_epoch=True, batch_size=1, sync_dist=True)
         return loss
+
+    def _of_all_processes(self, features: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
+        """The whole batch, among which the losses that compare rows find their pairs."""
+        # Every process makes up other people under the same negative numbers.
+        labels = labels.where(labels >= 0, labels - self.global_rank * len(labels))
+        gather = self.trainer.strategy.all_gather
+        return gather(features.float(), sync_grads=True).flatten(0, 1), gather(labels).flatten()
 
     def on_train_end(self) -> None:
         self.update_statistics(datamodule_of(self.trainer))

@@ -108,6 +108,7 @@ class Objective(nn.Module):
     ) -> None:
         super().__init__()
         self.weights = {name: term.weight for name, term in terms.items()}
+        self.widths = {branch: shape[0] for branch, shape in shapes.items()}
         losses = {name: nn.ModuleDict() for name in terms}
         for branch, shape in shapes.items():
             features, parts = shape[0], shape[1:].numel()
@@ -143,6 +144,7 @@ class Objective(nn.Module):
         return [each for losses in self.losses.values() for each in losses[branch].parameters()]
 
     def _parts(self, name: str, branch: str, features: Features) -> Iterator[tuple[Loss, Tensor]]:
+        features = features[:, : self.widths[branch]]  # without the further views of a test
         parts = features.unbind(dim=2) if features.ndim == 3 else [features]
         return zip(self.losses[name][branch], parts, strict=True)
 

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 import torch
 from pydantic import Field, NonNegativeFloat, PositiveFloat
-from torch.optim.lr_scheduler import LambdaLR
+from torch.optim.lr_scheduler import LambdaLR, LRScheduler, OneCycleLR
 
 from gsi_lightning.settings import Fraction, Settings
 
@@ -18,7 +18,7 @@ class OptimizerConfig(Settings):
     weight_decay: NonNegativeFloat = 1e-4
     momentum: float = Field(0.9, ge=0, lt=1)
     """Of SGD."""
-    schedule: Literal["cosine", "constant", "steps"] = "cosine"
+    schedule: Literal["cosine", "constant", "steps", "one_cycle"] = "cosine"
     warmup_epochs: NonNegativeFloat = 1
     """Warm-up takes half of the run at most."""
     milestones: tuple[Fraction, ...] = (0.33, 0.67, 0.83)
@@ -33,8 +33,12 @@ class OptimizerConfig(Settings):
             return torch.optim.Adam(groups, **options)
         return torch.optim.AdamW(groups, **options)
 
-    def scheduler(self, optimizer: torch.optim.Optimizer, epochs: float, steps: int) -> LambdaLR:
+    def scheduler(self, optimizer: torch.optim.Optimizer, epochs: float, steps: int) -> LRScheduler:
         """A schedule for a run of so many epochs and steps, which advances with every step."""
+        if self.schedule == "one_cycle":
+            peaks = [group["lr"] for group in optimizer.param_groups]
+            # It divides by the length of its rise, which a run of a few steps would not have.
+            return OneCycleLR(optimizer, peaks, max(steps, 4))
         warmup = min(self.warmup_epochs / epochs, 0.5) * steps
 
         def factor(step: int) -> float:

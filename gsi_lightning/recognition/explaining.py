@@ -81,21 +81,25 @@ def importance(
     channels_in_panel = 1 if channels % 3 else 3
     if embedder.representations[branch].channels_are_frames:
         channels_in_panel = channels
-    masks = _regions(*template.shape[2:]).to(template.device)
+    height, width = template.shape[-2:]
+    regions, batch = REGIONS_ALONG, EMBEDDING_BATCH
+    if embedder.representations[branch].sequence:  # Each region then costs many frames.
+        regions, batch = REGIONS_ALONG // 2, EMBEDDING_BATCH // template.shape[2]
+    masks = _regions(height, width, regions).to(template.device)
     panels = []
     for panel in torch.arange(channels).split(channels_in_panel):
         lost = []
-        for some in masks.split(EMBEDDING_BATCH):
-            blanked = template.repeat(len(some), 1, 1, 1)
-            blanked[:, panel] *= 1 - some[:, None]
+        for some in masks.split(batch):
+            blanked = template.repeat_interleave(len(some), dim=0)
+            blanked[:, panel] *= 1 - some.view(-1, *[1] * (template.ndim - 3), height, width)
             lost.append(whole - similarity(blanked))
         panels.append(torch.tensordot(torch.cat(lost), masks, 1) / masks.sum(dim=0))
     return torch.cat(panels, dim=1).cpu().numpy()
 
 
-def _regions(height: int, width: int) -> Float[Tensor, "region height width"]:
+def _regions(height: int, width: int, along: int) -> Float[Tensor, "region height width"]:
     """Squares that overlap by half."""
-    step = max(1, max(height, width) // (2 * REGIONS_ALONG))
+    step = max(1, max(height, width) // (2 * along))
 
     def bands(size: int) -> Tensor:
         offset = torch.arange(size) - torch.arange(-step, size, step)[:, None]

@@ -15,8 +15,9 @@ from PIL import Image
 from PIL.PngImagePlugin import PngInfo
 from torch import Tensor, nn
 
-from gsi_lightning.data.batches import EMBEDDING_BATCH, to_tensors
+from gsi_lightning.data.batches import EMBEDDING_BATCH
 from gsi_lightning.data.dataset import Dataset, population
+from gsi_lightning.data.samples import as_cycles
 from gsi_lightning.data.store import Store
 from gsi_lightning.errors import InputError
 from gsi_lightning.evaluation.embeddings import MARK, write_embeddings
@@ -45,6 +46,7 @@ def export_onnx(model: Model, path: str | os.PathLike) -> None:
     """Write a model's network, from the templates on, as one ONNX file.
 
     It has one input for each branch, named after it, a dynamic batch, and the output `embedding`.
+    A sequence may have any number of frames.
 
     Args:
         model: On any device.
@@ -59,7 +61,11 @@ def export_onnx(model: Model, path: str | os.PathLike) -> None:
     if embedder.device.type != "cpu":
         embedder = copy.deepcopy(embedder).cpu()
     examples = embedder.blank_templates(2)
-    batch = torch.export.Dim("batch")
+    batch, frames = torch.export.Dim("batch"), torch.export.Dim.DYNAMIC
+    axes = [
+        {0: batch, 2: frames} if each.sequence else {0: batch}
+        for each in embedder.representations.values()
+    ]
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"):
         program = torch.onnx.export(
@@ -67,7 +73,7 @@ def export_onnx(model: Model, path: str | os.PathLike) -> None:
             ([template.contiguous() for template in examples.values()],),
             input_names=list(examples),
             output_names=["embedding"],
-            dynamic_shapes=([{0: batch}] * len(examples),),
+            dynamic_shapes=(axes,),
             verbose=False,
         )
     assert program is not None
@@ -86,16 +92,18 @@ def export_onnx(model: Model, path: str | os.PathLike) -> None:
 
 
 def export_embeddings(model: Model, dataset: Dataset, store: Store, path: Path) -> None:
-    """A row for each cycle, which `gsi evaluate embeddings=` scores as it scores the model."""
+    """The rows, which `gsi evaluate embeddings=` scores as it scores the model."""
     check_replaceable([path], MARK)
-    cycles = np.flatnonzero(store.disjoint)
-    parts = np.array_split(cycles, len(cycles) // (8 * EMBEDDING_BATCH) + 1)
+    rows = np.flatnonzero(store.disjoint)
+    parts = np.array_split(rows, len(rows) // (8 * EMBEDDING_BATCH) + 1)
     shown = progress(parts, "Embedding", len(parts), "batch")
-    embeddings = torch.cat([model.embedder.embed(store.cycles, part) for part in shown])
+    embeddings = torch.cat([model.embedder.embed(store, part) for part in shown])
+    owner, whole = store.owner[rows], store.whole[rows]
+    model.embedder.complete_whole_rows(embeddings, owner, whole)
     labels = _with_splits(model, dataset, store)
     missed = [label for at, label in labels.items() if not store.usable[at]]
-    rows = [labels[at] for at in store.owner[cycles]]
-    write_embeddings(path, embeddings, rows, missed, model.metadata.distance)
+    of_rows = [labels[at] for at in owner]
+    write_embeddings(path, embeddings, of_rows, whole, missed, model.metadata.distance)
 
 
 def _with_splits(model: Model, dataset: Dataset, store: Store) -> dict[int, Label]:
@@ -116,7 +124,7 @@ def export_templates(model: Model, store: Store, folder: Path) -> None:
     shown = {name: each for name, each in model.embedder.representations.items() if each.pictorial}
     if not shown:
         raise InputError("this model has no pictorial template; use what=embeddings")
-    cycles = np.flatnonzero(store.disjoint)
+    cycles = np.flatnonzero(store.disjoint & as_cycles(store.owner, store.whole))
     labels = {cycle: store.walks[store.owner[cycle]].label or Label("", "") for cycle in cycles}
     files = {
         (name, cycle): f"{name}/{cycle:06}_{_safe_stem(label)}.png"
@@ -127,10 +135,10 @@ def export_templates(model: Model, store: Store, folder: Path) -> None:
 
     notes = PngInfo()
     notes.add_text("Comment", TEMPLATE_MARK)
-    parts = np.array_split(cycles, len(cycles) // EMBEDDING_BATCH + 1)
+    parts = store.batches(store.by_length(cycles))
     for part in progress(parts, "Drawing", len(parts), "batch"):
         for name, draw in shown.items():
-            for cycle, template in zip(part, draw(to_tensors(store.cycles[part])), strict=True):
+            for cycle, template in zip(part, draw(store.tensors(part)), strict=True):
                 pixels = draw.picture(template)
                 is_grey = len(template) == 1 or draw.channels_are_frames
                 image = Image.fromarray(pixels[..., 0] if is_grey else pixels)

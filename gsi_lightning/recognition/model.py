@@ -3,8 +3,8 @@
 import hashlib
 import json
 import os
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -13,8 +13,8 @@ import numpy as np
 import torch
 from jaxtyping import Float
 
-from gsi_lightning.data.batches import to_tensors
 from gsi_lightning.data.extraction import Extraction
+from gsi_lightning.data.samples import Samples, as_cycles, as_walks
 from gsi_lightning.errors import InputError
 from gsi_lightning.hashing import digest
 from gsi_lightning.models import checkpoint, statistics
@@ -25,7 +25,7 @@ from gsi_lightning.models.objective import Objective
 from gsi_lightning.outputs import check_replaceable, mark
 from gsi_lightning.plugins import Plugins, import_plugins
 from gsi_lightning.recognition.walks import Walk, WalkReader, WalkSource, longest
-from gsi_lightning.rendering.representation import Templates
+from gsi_lightning.rendering.representation import Cycles, Templates
 
 MIN_ADAPTING_WALKS = 8  # The mean of fewer would be mostly that of the people in them.
 SAVED_MARK = mark("saved model")
@@ -80,13 +80,28 @@ class Model:
         return self.embed_walk(walk).vector
 
     def embed_cycles(self, walk: Walk | WalkSource) -> Float[np.ndarray, "cycle feature *part"]:
-        """A row for each of a walk's cycles, as the ONNX file gives them."""
-        return self.embedder.embed(self.extract(self._read(walk)).disjoint).numpy()
+        """A row for each of a walk's cycles, as the ONNX file gives them.
+
+        A model that takes only sequences gives one row for the whole walk, or for each 720 frames.
+        """
+        with torch.no_grad():
+            batches = map(self.embedder.render, self._inputs(walk))
+            return torch.cat([self.embedder(templates).cpu() for templates in batches]).numpy()
 
     def templates(self, walk: Walk | WalkSource) -> dict[str, Templates]:
-        """Each branch's input for each cycle, on the CPU. These are also the ONNX file's inputs."""
-        cycles = to_tensors(self.extract(self._read(walk)).disjoint)
-        return {name: batch.cpu() for name, batch in self.embedder.render(cycles).items()}
+        """Each branch's input for those rows, on the CPU. These are also the ONNX file's inputs."""
+        batches = [self.embedder.render(cycles) for cycles in self._inputs(walk)]
+        return {name: torch.cat([each[name].cpu() for each in batches]) for name in batches[0]}
+
+    def _inputs(self, walk: Walk | WalkSource) -> Iterator[Cycles]:
+        """Batches that all have the same shapes. Each cycle goes with its piece of the walk."""
+        found = self.extract(self._read(walk))
+        rows, pieces = found.scored_rows, found.ranges[found.whole]
+        rows = rows[found.whole[rows] != bool(self.extractor.needs)]
+        if len(pieces):
+            own_piece = np.searchsorted(pieces[:, 0], found.ranges[:, 0], side="right") - 1
+            found = replace(found, ranges=pieces[own_piece])
+        return map(found.tensors, found.batches(rows))
 
     def embed_walk(self, walk: Walk | WalkSource | WalkEmbedding) -> WalkEmbedding:
         """All that a gallery needs of a walk."""
@@ -94,20 +109,23 @@ class Model:
             return walk
         walk = self._read(walk)
         extraction = self.extract(walk)
-        records = extraction.disjoint
-        cycles = by_part(self.embedder.embed(records))
-        owner = np.zeros(len(cycles), int)
-        unit_parts = walk_vectors(cycles, owner, 1, "cosine")
-        typical = torch.cosine_similarity(cycles, unit_parts, dim=2).mean(dim=1).argmax()
+        rows = extraction.scored_rows
+        owner, whole = np.zeros(len(rows), int), extraction.whole[rows]
+        embeddings = self.embedder.embed(extraction, rows)
+        self.embedder.complete_whole_rows(embeddings, owner, whole)
+        vectors, in_walk = by_part(embeddings), as_walks(owner, whole)
+        unit_parts = walk_vectors(vectors[in_walk], owner[in_walk], 1, "cosine")
+        likeness = torch.cosine_similarity(vectors, unit_parts, dim=2).mean(dim=1).numpy()
+        typical = np.where(as_cycles(owner, whole), likeness, -np.inf).argmax()
         return WalkEmbedding(
             walk.name,
             walk.recording.content(),
             walk.source,
             walk.reading,
-            vector=(unit_parts.flatten() / cycles.shape[1] ** 0.5).numpy(),
-            mean=cycles.mean(dim=0).numpy(),
-            cycles=0 if extraction.partial else len(records),
-            sample=records[[int(typical)]],
+            vector=(unit_parts.flatten() / vectors.shape[1] ** 0.5).numpy(),
+            mean=vectors[in_walk].mean(dim=0).numpy(),
+            cycles=0 if extraction.partial else len(extraction.disjoint),
+            sample=extraction.sample(rows[typical]),
         )
 
     def adapted(self, walks: Iterable[Walk | WalkSource]) -> "Model":
@@ -122,11 +140,11 @@ class Model:
         """
         cycles = {}
         for walk in map(self._read, walks):
-            cycles[walk.recording.content()] = self.extract(walk).cycles
+            cycles[walk.recording.content()] = self.extract(walk)
         return self.adapted_to_cycles(cycles)
 
-    def adapted_to_cycles(self, cycles: Mapping[str, np.ndarray]) -> "Model":
-        """Like `adapted`, for each walk's stored cycles by the digest of its content."""
+    def adapted_to_cycles(self, cycles: Mapping[str, Samples]) -> "Model":
+        """Like `adapted`, for each walk's rows by the digest of its content."""
         if len(cycles) < MIN_ADAPTING_WALKS:
             raise InputError(
                 f"adapting needs {MIN_ADAPTING_WALKS} different walks or more, of several people, "
@@ -164,7 +182,7 @@ class Model:
 
     def objective(self) -> Objective:
         """The losses that it was trained with, which hold its classifiers."""
-        shapes = {name: self.embedder.shapes[name] for name in self.embedder.trainable}
+        shapes = self.embedder.training_shapes
         objective = Objective(self.metadata.loss.terms(), shapes, len(self.metadata.subjects))
         objective.load_state_dict(self.loss_weights)
         return objective.eval()

@@ -24,7 +24,7 @@ from gsi_lightning.settings import parse
 from gsi_lightning.skeleton.alignment import Heading
 from gsi_lightning.sources.formats.arrays import ArrayReader
 from gsi_lightning.sources.reading import Reading
-from gsi_lightning.sources.recording import Reader, Recording, check_one_person
+from gsi_lightning.sources.recording import Modality, Reader, Recording, check_one_person
 from gsi_lightning.sources.source import Request
 from gsi_lightning.sources.video.reader import DEFAULT_POSE_MODEL, VIDEO_SUFFIXES
 
@@ -85,16 +85,21 @@ class Walk:
         """Its templates, as (cycle, channel, height, width).
 
         A walk with steps but no whole cycle gives one template of those steps, as in scoring.
+        A representation of sequences gives one of the whole walk, with its frames as third axis.
 
         Args:
             representation: What to draw, such as `gsi.GsiJoints(radius=8)`.
             heading: As for `cycles`.
             **options: `frames` and `tilt`, as in training.
         """
-        extractor = _extractor(
-            needs={representation.needs}, extras=representation.extras, heading=heading, **options
+        own, nothing = {representation.needs}, set[Modality]()
+        needs, sequences = (nothing, own) if representation.sequence else (own, nothing)
+        extras = representation.extras
+        found = self.extract(
+            _extractor(needs=needs, sequences=sequences, extras=extras, heading=heading, **options)
         )
-        return representation(to_tensors(self.extract(extractor).disjoint))
+        rows = np.flatnonzero(found.whole) if representation.sequence else found.scored_rows
+        return representation(found.tensors(rows))
 
     def extract(self, extractor: CycleExtractor) -> Extraction:
         """Its cycles as stored records. A walk without any is refused."""

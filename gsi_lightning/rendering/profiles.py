@@ -4,6 +4,8 @@ From the side, a pose estimator often takes one leg for the other. It rarely err
 is in front.
 """
 
+from collections.abc import Sequence
+
 import torch
 from jaxtyping import Float
 from pydantic import Field
@@ -77,7 +79,7 @@ class ProfileMeasures(Representation):
 
 
 def _front_first(
-    profile: Profile, limbs: list[tuple[int, ...]]
+    profile: Profile, limbs: Sequence[tuple[int, ...]]
 ) -> Float[Tensor, "batch frame 2 joint 2"]:
     """A left and a right limb, ordered in each frame by which reaches further forward."""
     both = torch.stack([select(profile, limb) for limb in limbs], dim=2)

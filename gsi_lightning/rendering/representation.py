@@ -18,11 +18,11 @@ Canvas = tuple[Side, Side]
 """Height and width in pixels."""
 DEFAULT_CANVAS = (120, 80)
 Extra = Literal["profile", "masks"]
-Templates = Float[Tensor, "batch channel height width"]
+Templates = Float[Tensor, "batch channel *frame height width"]
 
 
 class Cycles(TypedDict, total=False):
-    """A batch of aligned gait cycles."""
+    """A batch of aligned gait cycles, and of sequences of frames."""
 
     joints: Float[Tensor, "batch frame 17 3"]
     hidden: Bool[Tensor, "batch frame 17"]
@@ -30,6 +30,9 @@ class Cycles(TypedDict, total=False):
     energy: UInt8[Tensor, "batch 120 80"]
     profile: Float[Tensor, "batch frame 22 2"]
     masks: UInt8[Tensor, "batch 16 120 10"]
+    silhouettes: UInt8[Tensor, "batch frame 64 44"]
+    poses: Float[Tensor, "batch frame 17 4"]
+    """These two are sequences. A pose has x, y, z and a confidence for each joint."""
 
 
 class Representation(Settings, Registered):
@@ -50,6 +53,8 @@ class Representation(Settings, Registered):
     """A skeleton gives `joints`, `hidden` and `seconds`, and a silhouette gives `energy`."""
     extras: ClassVar[tuple[Extra, ...]] = ()
     """What else it reads: a skeleton's `profile`, or a silhouette's single frames as `masks`."""
+    sequence: ClassVar[bool] = False
+    """Whether it reads `poses` or `silhouettes` instead, and has their frames as its third axis."""
     pictorial: ClassVar[bool] = True
     """Whether its templates look like a walker, and are worth showing."""
     channels_are_frames: ClassVar[bool] = False
@@ -57,16 +62,18 @@ class Representation(Settings, Registered):
 
     @property
     def augmented(self) -> bool:
-        """Augmentation changes the joints, but leaves profiles and silhouettes as they are."""
-        return self.needs == "skeleton" and "profile" not in self.extras
+        """Whether the augmentation of cycles changes it. That changes nothing but `joints`."""
+        return self.needs == "skeleton" and "profile" not in self.extras and not self.sequence
 
     @abstractmethod
     def __call__(self, cycles: Cycles, rasterizer: Form = "auto") -> Templates: ...
 
     def picture(
-        self, template: Float[Tensor, "channel height width"]
+        self, template: Float[Tensor, "channel *frame height width"]
     ) -> UInt8[np.ndarray, "height across 3"]:
         """Each channel in grey, or each three as red, green and blue, side by side."""
+        if self.sequence:
+            template = template.mean(dim=1)
         if self.channels_are_frames:
             template = template.mean(dim=0, keepdim=True)
         if len(template) % 3:

@@ -7,9 +7,9 @@ import numpy as np
 from jaxtyping import UInt8
 from PIL import Image
 
-from gsi_lightning.data.batches import to_tensors
-from gsi_lightning.data.protocol import Trial
+from gsi_lightning.data.samples import as_cycles
 from gsi_lightning.data.store import Store
+from gsi_lightning.data.trials import Trial
 from gsi_lightning.evaluation.scores import Scores
 from gsi_lightning.models.embedder import Embedder
 from gsi_lightning.outputs import mark
@@ -37,8 +37,9 @@ def illustrate(
         return {}
 
     def draw(walk: int) -> Picture:
-        own = store.scored_cycles(np.array([walk]))
-        cycle = to_tensors(store.cycles[own[[len(own) // 2]]])
+        own = store.scored_rows(np.array([walk]))
+        own = own[as_cycles(store.owner[own], store.whole[own])]
+        cycle = store.tensors(own[[len(own) // 2]])
         file = io.BytesIO()
         side_by_side([each.picture(each(cycle)[0]) for each in shown]).save(file, "PNG")
         png = base64.b64encode(file.getvalue()).decode()

@@ -37,13 +37,20 @@ class RunRecord(Settings):
     sheet: list[Picture] = []
     confusions: list[list[Picture]] = []
     """The probe, the walk that it was taken for, and its own gallery walk."""
+    others: dict[str, "RunRecord"] = {}
+    """For each further dataset that the run trained on, the same for its test subjects."""
 
     @property
     def metrics(self) -> dict[str, Any]:
         """The contents of `metrics.json`."""
         assert self.scores is not None
         synthetic = {"synthetic": True} if self.config.get("synthetic") else {}
-        return self.scores.metrics | synthetic
+        of_others = {
+            f"{name}/{key}": value
+            for name, record in self.others.items()
+            for key, value in record.metrics.items()
+        }
+        return self.scores.metrics | synthetic | of_others
 
     def save(self, folder: Path) -> None:
         write_text(folder / FILE, self.model_dump_json())

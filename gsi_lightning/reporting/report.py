@@ -1,12 +1,12 @@
 """One self-contained page for any set of runs, with its tables also as CSV and LaTeX."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 
 import jinja2
 
-from gsi_lightning.evaluation.scores import UNITS
 from gsi_lightning.files import write_text
 from gsi_lightning.outputs import check_replaceable
 from gsi_lightning.reporting import comparison, published, tables
@@ -32,8 +32,23 @@ def leading_tables(runs: Mapping[Path, RunRecord]) -> list[Table]:
         *tables.comparison(settings),
         *tables.covariates(settings),
         *tables.branches(settings),
+        *_other_datasets(runs),
         *tables.failures(runs),
     ]
+
+
+def _other_datasets(runs: Mapping[Path, RunRecord]) -> Iterator[Table]:
+    """For runs that trained on several datasets, the scores on each but the first."""
+    names = dict.fromkeys(name for run in runs.values() for name in run.others)
+    for number, name in enumerate(names, 2):
+        own = {
+            folder: run.others[name].model_copy(update={"status": run.status})
+            for folder, run in runs.items()
+            if name in run.others
+        }
+        settings = comparison.group(own)
+        for table in (tables.summary(settings), *tables.covariates(settings)):
+            yield replace(table, name=f"{table.name}_dataset_{number}")
 
 
 def write_report(runs: Mapping[Path, RunRecord], folder: Path) -> list[Table]:
@@ -42,7 +57,8 @@ def write_report(runs: Mapping[Path, RunRecord], folder: Path) -> list[Table]:
     leading = leading_tables(runs)
     names = dict.fromkeys(setting.first.config["data.name"] for setting in settings)
     paper = [table for name in names for table in published.TABLES.get(name, [])]
-    matrices = [table for unit in UNITS for table in tables.view_matrices(settings, unit)]
+    units = tables.units(settings)
+    matrices = [table for unit in units for table in tables.view_matrices(settings, unit)]
     closing = [tables.by_subject(settings), tables.provenance(settings)]
     files = {}
     for table in leading + paper + matrices + closing:

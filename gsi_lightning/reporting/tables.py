@@ -15,6 +15,7 @@ METRICS = {
     "rank1": "Rank-1",
     "rank5": "Rank-5",
     "map": "mAP",
+    "minp": "mINP",
     "eer": "EER",
     "accuracy": "Classifier",
 }
@@ -33,6 +34,12 @@ def datasets(groups: list[RunGroup]) -> str:
     return ", ".join(dict.fromkeys(group.first.title for group in groups))
 
 
+def units(groups: list[RunGroup]) -> tuple[str, ...]:
+    """Where no walk was cut into cycles, the scores of cycles only repeat those of walks."""
+    differ = (s.details["walk"] != s.details["cycle"] for group in groups for s in group.scores)
+    return UNITS if any(differ) else UNITS[:1]
+
+
 def _crossing(groups: list[RunGroup]) -> bool:
     return any(len(group.scores[0].gallery_views) > 1 for group in groups)
 
@@ -48,7 +55,7 @@ def summary(groups: list[RunGroup]) -> Table:
             *(percent(group.metric(f"{key}/{unit}")) for key in keys),
             "{:.1f} to {:.1f}".format(*np.multiply(group.interval(unit), 100)),
         ]
-        for unit in UNITS
+        for unit in units(groups)
         for group in groups
     ]
     header = ["Setting", "Per", "Seeds", "Probes", *(METRICS[key] for key in keys), "Rank-1, 95%"]
@@ -116,7 +123,9 @@ def covariates(groups: list[RunGroup]) -> Iterator[Table]:
     parts = VIEW_MEANS if _crossing(groups) else {"": "all"}
     if not conditions and not _crossing(groups):
         return
-    for unit in UNITS:
+    if any(group.metric("rank1/walk/pooled") for group in groups):
+        parts = parts | {"/pooled": "pooled"}
+    for unit in units(groups):
         rows = []
         for group in groups:
             for part, views in parts.items():

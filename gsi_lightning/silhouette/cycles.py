@@ -5,11 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 from jaxtyping import Bool, Float, UInt8
 
+from gsi_lightning.silhouette.aligned import COLUMNS, ROWS, Aligned, from_packed
 from gsi_lightning.silhouette.facing import Energy, faces_left
 from gsi_lightning.silhouette.frames import HEIGHT, WIDTH, Packed, Places
 from gsi_lightning.silhouette.soundness import sound_masks
+from gsi_lightning.skeleton.cleaning import nearest
 
 MASKS_PER_CYCLE = 16
+MAX_FACING_FRAMES = 200  # They are enough to tell which way a walk faces.
 MIN_SOUND_SHARE = 0.4  # With fewer sound frames, a cycle is better shown by all that it has.
 
 
@@ -40,9 +43,25 @@ class MaskSequence:
             chosen = chosen[self.sound[chosen]]
 
         time, masks = self.time[chosen], np.unpackbits(self.packed[chosen], axis=-1)
-        energy = (masks.sum(axis=0, dtype=np.uint32) * (255 / len(masks))).round().astype(np.uint8)
+        energy = _energy(masks)
         moments = np.linspace(start, stop, MASKS_PER_CYCLE, endpoint=False)
         masks = masks[np.abs(time - moments[:, None]).argmin(axis=1)]
         if faces_left(energy, time, None if self.places is None else self.places[chosen]):
             energy, masks = energy[:, ::-1], masks[..., ::-1]
         return energy, np.packbits(masks, axis=-1)
+
+    def at(self, moments: Float[np.ndarray, " moment"]) -> Aligned:
+        """The sound frames that are nearest to some moments. The walk as a whole faces right."""
+        if not len(self.time) or not len(moments):
+            return np.zeros((len(moments), ROWS, COLUMNS), np.uint8)
+        usable = np.flatnonzero(self.sound | (self.sound.mean() < MIN_SOUND_SHARE))
+        chosen = usable[nearest(self.time[usable], moments)]
+        frames = from_packed(self.packed[chosen])
+        some = chosen[:: len(chosen) // MAX_FACING_FRAMES + 1]
+        energy = _energy(np.unpackbits(self.packed[some], axis=-1))
+        places = None if self.places is None else self.places[some]
+        return frames[..., ::-1] if faces_left(energy, self.time[some], places) else frames
+
+
+def _energy(masks: UInt8[np.ndarray, "frame 120 80"]) -> Energy:
+    return (masks.sum(axis=0, dtype=np.uint32) * (255 / len(masks))).round().astype(np.uint8)

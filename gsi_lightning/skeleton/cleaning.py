@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
-from jaxtyping import Bool, Float
+from jaxtyping import Bool, Float, Int
 
 from gsi_lightning.skeleton.topology import ANKLES, ELBOWS, HEAD, PARENTS, WRISTS
 
@@ -36,6 +36,13 @@ def unbroken(time: Float[np.ndarray, " frame"], longest: float = MAX_GAP) -> lis
     """The runs of frames that no gap of more than `longest` seconds interrupts."""
     edges = [0, *(np.flatnonzero(np.diff(time) > longest) + 1), len(time)]
     return [slice(start, stop) for start, stop in pairwise(edges) if stop > start]
+
+
+def nearest(
+    time: Float[np.ndarray, " frame"], moments: Float[np.ndarray, " moment"]
+) -> Int[np.ndarray, " moment"]:
+    """The frame that is closest to each moment."""
+    return np.interp(moments, time, np.arange(len(time))).round().astype(int)
 
 
 def count_gaps(time: Float[np.ndarray, " frame"], frame_time: float) -> tuple[int, int]:

@@ -17,7 +17,7 @@ def body_size(joints: Float[np.ndarray, "*frame 17 axis"]) -> Float[np.ndarray, 
     bones = bones - joints[..., [HIP_CENTER, *KNEES, *ANKLES], :]
     length = np.sqrt(np.einsum("...a,...a->...", bones, bones))
     legs = length[..., 1:3] + length[..., 3:5]
-    return length[..., 0] + np.maximum(legs[..., 0], legs[..., 1]) + 1e-9
+    return length[..., 0] + np.fmax(legs[..., 0], legs[..., 1]) + 1e-9
 
 
 def skeleton_strides(segment: Segment) -> Strides:

@@ -35,6 +35,8 @@ def running_median(
 ) -> Float[np.ndarray, " frame"]:
     from scipy.ndimage import median_filter
 
+    if len(values) < 2:
+        return values
     frame_time = max(float(np.median(np.diff(time))), 1e-3)
     reach = min(int(seconds / frame_time), len(values) - 1) // 2
     return median_filter(values, 2 * reach + 1, mode="reflect")

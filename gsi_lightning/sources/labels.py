@@ -11,11 +11,13 @@ UNNAMED_CONDITION = "unnamed"
 CONDITION_IN_WALK = re.compile(r"(nm|bg|cl)(?=-\d)|d\d(?=#)", re.IGNORECASE)
 
 
-def unify(labels: Sequence[Label]) -> list[Label]:
+def unify(labels: Sequence[Label], exact_views: bool = False) -> list[Label]:
     """`Ann` and `ann` become one subject, and `90`, `090` and `90.0` one view."""
     subjects = _first_spellings((label.subject for label in labels), _subject_key)
     _check_leading_zeros(subjects.values())
     views = _first_spellings((label.view for label in labels), _view_key, _tidy_view)
+    if exact_views:
+        views = {name: name for name in views}
     _check_views(labels, views)
     conditions = {
         name: name_key(name).rstrip(".") for name in {label.condition for label in labels}

@@ -14,11 +14,15 @@ from gsi_lightning.sources.source import Clip, Request, Source, default_reader
 class Reading(Settings):
     conventions: Conventions = Conventions()
     readers: dict[str, ClassConfig] = {}
-    """The user's own readers, by the ending of the files that they read."""
+    """The readers that are not the default ones, by the ending of the files that they read."""
 
     @classmethod
     def of(cls, source: Source, clips: Iterable[Clip]) -> "Reading":
-        own = {clip.path.suffix.lower(): clip.reader for clip in clips if not clip.reader.is_ours()}
+        own = {
+            clip.reader.ending or clip.path.suffix.lower(): clip.reader
+            for clip in clips
+            if not clip.reader.is_ours()
+        }
         readers = {suffix: describe(Reader, "reader", reader) for suffix, reader in own.items()}
         return cls(conventions=source.conventions(), readers=readers)
 

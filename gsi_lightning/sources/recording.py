@@ -52,16 +52,22 @@ class Recording:
     """The id that a file of several people gives this one."""
     places: Float[np.ndarray, "frame 3"] | None = None
     """Each silhouette's median column, top row and height in its image, if those are known."""
+    confidence: Float[np.ndarray, "frame joint"] | None = None
+    aligned: UInt8[np.ndarray, "frame 64 44"] | None = None
+    """Silhouettes that came aligned in the field's way, with their grey edges."""
+    prepared: bool = False
+    """It is a sequence of a benchmark, which is scored whatever it shows."""
 
     @property
     def modalities(self) -> frozenset[Modality]:
-        shaped = self.silhouettes is not None or self.energy is not None
+        shaped = any(each is not None for each in (self.silhouettes, self.energy, self.aligned))
         has: dict[Modality, bool] = {"skeleton": self.points is not None, "silhouette": shaped}
         return frozenset(name for name, present in has.items() if present)
 
     def content(self) -> str:
         """A digest by which the same walk is known under any name."""
-        array = next(a for a in (self.points, self.silhouettes, self.energy) if a is not None)
+        arrays = self.points, self.silhouettes, self.energy, self.aligned
+        array = next(each for each in arrays if each is not None)
         return hashlib.sha256(array.tobytes()).hexdigest()[:16]
 
     def arrays(self) -> dict[str, np.ndarray]:
@@ -85,6 +91,9 @@ class Reader(Settings, Registered):
     slow: ClassVar[bool] = False
     """Whether a single file is worth a process of its own."""
     cached: ClassVar[bool] = True
+    reads_files: ClassVar[bool] = True
+    ending: ClassVar[str] = ""
+    """That of the files that it reads, if a dataset gives it their folders."""
 
     @abstractmethod
     def read(self, path: Path) -> list[Recording]: ...

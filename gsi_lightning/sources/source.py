@@ -83,6 +83,8 @@ class Source(Settings, Registered):
     root: Path | None = None
 
     synthetic: ClassVar[bool] = False
+    exact_labels: ClassVar[bool] = False
+    """Whether its labels stay as they are. Otherwise spellings such as `90` and `090` are one."""
 
     @abstractmethod
     def clips(self, request: Request) -> list[Clip]: ...

@@ -79,7 +79,7 @@ def dataset(
 
 
 def train(
-    data: Dataset | str | None = None,
+    data: Dataset | Sequence[Dataset] | str | None = None,
     *,
     out: PathLike | None = None,
     overrides: Sequence[str] = (),
@@ -90,6 +90,7 @@ def train(
 
     Args:
         data: From `gsi.dataset`, or a name. The default is the experiment's own, or `synthetic`.
+            With a list, it trains on all and is scored on each.
         out: The run's folder. The same one again resumes the run. The default is under `runs/`.
         overrides: Settings as they are typed after the command, such as `"loss.triplet=0.5"`.
         config_dir: A folder with config files of your own, as `--config-dir` takes.
@@ -156,7 +157,7 @@ def evaluate(
 
 
 def build(
-    data: Dataset | str | None = None,
+    data: Dataset | Sequence[Dataset] | str | None = None,
     *,
     overrides: Sequence[str] = (),
     config_dir: PathLike | None = None,
@@ -204,11 +205,17 @@ def report(runs: Iterable[Run | PathLike], out: PathLike) -> list[Table]:
 
 def _compose(
     command: str,
-    data: Dataset | str | None,
+    data: Dataset | Sequence[Dataset] | str | None,
     settings: Mapping[str, Any],
     overrides: Sequence[str],
     config_dir: PathLike | None,
 ) -> tuple[dict[str, Any], dict[str, str]]:
+    if command == "train" and isinstance(data, list | tuple) and data:
+        if not all(isinstance(each, Dataset) for each in data):
+            raise InputError("each dataset in the list must come from gsi.dataset")
+        values, given = _compose(command, data[0], settings, overrides, config_dir)
+        more = {str(at): each.config for at, each in enumerate(data[1:], 2)}
+        return values | {"more_data": more}, given | {"data": "+".join(each.name for each in data)}
     if not isinstance(data, Dataset):
         if not isinstance(data, str | None):
             raise InputError('data takes a name, or what gsi.dataset("folder", root=...) returns')

@@ -48,6 +48,13 @@ class History(Callback):
         self.epochs = state_dict["epochs"]
 
 
+class EndAtLastStep(Callback):
+    """Makes `max_steps` end an epoch as its last batch would. Lightning would not validate it."""
+
+    def on_train_batch_end(self, trainer: Trainer, *_: Any, **__: Any) -> None:
+        trainer.should_stop |= trainer.global_step == trainer.max_steps
+
+
 class KeepBestEpoch(Callback):
     """Stops after `patience` epochs without a better validation score, and restores the best.
 
@@ -64,7 +71,7 @@ class KeepBestEpoch(Callback):
         if scores[-1] == max(scores):  # Of equal epochs, the last has learnt the most.
             self.weights = deepcopy(pl_module.state_dict())
         epochs_without_gain = len(scores) - 1 - scores.index(max(scores))
-        trainer.should_stop = epochs_without_gain >= self.patience
+        trainer.should_stop |= epochs_without_gain >= self.patience
 
     def on_train_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
         pl_module.load_state_dict(self.weights)

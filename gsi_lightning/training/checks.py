@@ -2,10 +2,13 @@
 
 from collections.abc import Iterator
 
+from gsi_lightning.data.augmentation import Augmentation
+from gsi_lightning.data.sequence_augmentation import IMAGE_KEYS, POSE_KEYS
 from gsi_lightning.errors import InputError
 from gsi_lightning.models.embedder import Embedder
 from gsi_lightning.models.objective import LOSS_KEYS
 from gsi_lightning.rendering.gsi import DrawingOptions
+from gsi_lightning.rendering.representation import Representation
 from gsi_lightning.training.recipe import Recipe
 
 
@@ -56,12 +59,17 @@ def _idle_model_settings(recipe: Recipe, embedder: Embedder) -> Iterator[tuple[s
     if all(each.needs != "skeleton" for each in representations.values()):
         for key in ("heading", "tilt", "frames"):
             yield key, "because it concerns skeletons; leave it out"
+    if all(each.sequence for each in representations.values()):
+        yield "frames", "because it concerns cycles; use sampling.window"
 
 
 def _idle_training_settings(recipe: Recipe, embedder: Embedder) -> Iterator[tuple[str, str]]:
     config = recipe.config
-    if not any(embedder.representations[name].augmented for name in embedder.trainable):
-        yield "augmentation", "because it changes only skeletons that train; leave it out"
+    trained = [embedder.representations[name] for name in embedder.trainable]
+    if not any(each.augmented for each in trained):
+        for key in Augmentation.model_fields.keys() - {"sequences"}:
+            yield f"augmentation.{key}", "because it changes only skeletons' cycles; leave it out"
+    yield from _idle_sequence_settings([each for each in trained if each.sequence])
     if not config.augmentation.new_people.share:
         for key in type(config.augmentation.new_people).model_fields.keys() - {"share"}:
             yield f"augmentation.new_people.{key}", "until augmentation.new_people.share is set"
@@ -74,3 +82,17 @@ def _idle_training_settings(recipe: Recipe, embedder: Embedder) -> Iterator[tupl
     if config.optimizer.schedule != "steps":
         for key in ("milestones", "gamma"):
             yield f"optimizer.{key}", "with this schedule; set schedule=steps"
+    if config.optimizer.schedule == "one_cycle":
+        yield "optimizer.warmup_epochs", "with this schedule; set schedule=cosine"
+
+
+def _idle_sequence_settings(trained: list[Representation]) -> Iterator[tuple[str, str]]:
+    if not trained:
+        for key in ("sampling.window", "sampling.ordered", "augmentation.sequences"):
+            yield key, "because it concerns sequences; leave it out"
+    if not any(each.pictorial for each in trained):
+        for key in IMAGE_KEYS:
+            yield f"augmentation.sequences.{key}", "because it changes images; leave it out"
+    if not any(each.needs == "skeleton" for each in trained):
+        for key in POSE_KEYS:
+            yield f"augmentation.sequences.{key}", "because it changes poses; leave it out"

@@ -33,9 +33,9 @@ SCHEMAS: dict[str, type[schema.CommonConfig]] = {
     "evaluate": schema.EvaluateConfig,
     "export": schema.ExportConfig,
 }
-PATH_KEYS = (
-    *("data.root", "cache_dir", "checkpoint", "embeddings", "pose_model", "init", "out"),
-    "backbone.name",
+PATH_KEYS = re.compile(
+    r"(data|more_data\.\w+)\.(root|partition)|backbone\.name"
+    r"|cache_dir|checkpoint|embeddings|pose_model|init|out"
 )
 FOLDER_KEYS = ("hydra.run.dir", "hydra.sweep.dir")
 # These decide how a job runs and never what it finds, so a rerun may change them.
@@ -44,12 +44,15 @@ PRACTICAL_KEYS = (
     "plugins",
 )
 # No file lists the keys below these, and their classes check them.
-OPEN_KEYS = re.compile(r"(optimizer\.branch_lr|data\.protocol|whitening|backbone|representation)\.")
+OPEN_KEYS = re.compile(
+    r"(optimizer\.branch_lr|(data|more_data\.\w+)\.protocol|whitening|backbone|representation)\."
+)
 
 
 def compose(name: str, overrides: Sequence[str], config_dir: Path | None = None) -> DictConfig:
     """The settings of the command `name`, after the `key=value` overrides."""
     set_up_hydra()
+    overrides = with_one_main_dataset(name, overrides)
     overrides = [search_path(config_dir), *(for_hydra(each, sweeping=False) for each in overrides)]
     with (
         short_errors(name),
@@ -103,13 +106,38 @@ def with_open_data_keys(overrides: Sequence[str]) -> list[str]:
     return [f"++{each}" if each.startswith("data.") else each for each in overrides]
 
 
+def with_one_main_dataset(command: str, overrides: Sequence[str]) -> list[str]:
+    """Hydra would merge `data=[a,b]` into one dataset. So `b` and `data.b.*` go to `more_data`."""
+    lists = [re.fullmatch(r"data=\[([\w\s,]+)]", each) for each in overrides]
+    found = next(filter(None, reversed(lists)), None)
+    if not found:
+        return list(overrides)
+    first, *others = names = [name.strip() for name in found[1].split(",")]
+    if others and command not in ("train", "prepare"):
+        raise InputError(f"give one dataset at a time, or write -m data={','.join(names)}")
+    if len(set(names)) < len(names):
+        raise InputError(f"{found[0]} names a dataset twice; give each a config file of its own")
+    moved = [f"data={first}", *(f"+data@more_data.{name}={name}" for name in others)]
+    for override, is_list in zip(overrides, lists, strict=True):
+        setting = re.match(r"(\+*)data\.(\w+)\.?(.*)", override, re.DOTALL)
+        if setting and setting[2] in names:
+            place = "data" if setting[2] == first else f"more_data.{setting[2]}"
+            moved.append(f"{setting[1]}{place}.{setting[3]}")
+        elif setting:
+            key = key_of(override).removeprefix("data.")
+            raise InputError(f"say which dataset data.{key} is for, as in data.{first}.{key}")
+        elif not is_list:
+            moved.append(override)
+    return moved
+
+
 def is_practical(key: str) -> bool:
     return re.split(r"[./]", key)[0] in PRACTICAL_KEYS
 
 
 def folder_name(overrides: Mapping[str, str]) -> str:
     """The same for the same settings, so that a sweep finds what it has done. It has no `=`."""
-    parts = [f"{key}-{value}" for key, value in overrides.items() if key not in PATH_KEYS]
+    parts = [f"{key}-{value}" for key, value in overrides.items() if not PATH_KEYS.fullmatch(key)]
     readable = re.sub(r"[^\w.-]+", "-", "_".join(parts), flags=re.ASCII)[:90]
     return f"{readable}_{digest(sorted(overrides.items()))[:8]}".lstrip("_")
 
@@ -125,8 +153,9 @@ def for_hydra(override: str, sweeping: bool) -> str:
     """An override as Hydra needs it. Its grammar has no room for a path with accents or `=`."""
     key, _, value = override.partition("=")
     is_quoted = value[:1] in "'\""
-    if key_of(key) in PATH_KEYS + FOLDER_KEYS and not is_quoted and value != "null":
-        is_list = sweeping and key_of(key) in PATH_KEYS and not os.path.exists(value)
+    is_path = PATH_KEYS.fullmatch(key_of(key))
+    if (is_path or key_of(key) in FOLDER_KEYS) and not is_quoted and value != "null":
+        is_list = sweeping and is_path and not os.path.exists(value)
         paths = value.split(",") if is_list else [value]
         override = f"{key}={','.join(_literal(os.path.expanduser(path)) for path in paths)}"
     return f"++{override}" if OPEN_KEYS.match(override) else override

@@ -53,12 +53,16 @@ class CommonConfig(Settings):
 
 
 class TrainerConfig(Hardware):
-    max_epochs: PositiveInt = 10
+    max_epochs: PositiveInt | None = 10
+    max_steps: PositiveInt | None = None
+    """Training ends at whichever of the two comes first."""
     patience: PositiveInt | None = None
     """Stop after so many epochs without a better validation score."""
 
 
 class TrainConfig(CommonConfig, DrawingOptions, CycleOptions):
+    more_data: dict[str, ClassConfig] = {}
+    """Further datasets to train on and to score, which `data=[a,b]` fills in."""
     representation: dict[str, ClassConfig]
     video_only: list[str] = []
     """Branches that are left out unless the dataset has videos."""

@@ -8,10 +8,12 @@ from typing import Any
 
 from gsi_lightning.data import quality
 from gsi_lightning.data.dataset import Dataset, population
+from gsi_lightning.data.partition import Partition
 from gsi_lightning.data.preparing import prepare, process
-from gsi_lightning.data.protocol import Split
 from gsi_lightning.data.store import Store
+from gsi_lightning.data.trials import Split
 from gsi_lightning.errors import InputError
+from gsi_lightning.hashing import digest
 from gsi_lightning.models.config import ModelConfig
 from gsi_lightning.models.metadata import CheckpointMetadata
 from gsi_lightning.registry import describe
@@ -41,13 +43,16 @@ class PreparedData:
 
 
 def open_dataset(
-    dataset: Dataset, config: CommonConfig, model: ModelConfig, max_listed: int | None = 5
+    dataset: Dataset, config: CommonConfig, model: ModelConfig, thorough: bool = False
 ) -> PreparedData:
-    """Prepare what the cache lacks of the cycles that `model` needs, and check the result."""
+    """Prepare what the cache lacks of the cycles that `model` needs, and check the result.
+
+    `thorough` looks at every file, and lists every problem.
+    """
     extractor = model.extractor()
-    clips = dataset.clips(Request(extractor.needs, config.cache, model.pose_model))
-    store = prepare(dataset, clips, extractor, config.cache, config.processes)
-    log.info("%s\n%s", dataset.title, quality.describe(store, max_listed))
+    clips = dataset.clips(Request(extractor.modalities, config.cache, model.pose_model))
+    store = prepare(dataset, clips, extractor, config.cache, config.processes, thorough)
+    log.info("%s\n%s", dataset.title, quality.describe(store, None if thorough else 5))
     quality.check(store)
     return PreparedData(dataset, store, Reading.of(dataset.source, clips))
 
@@ -57,7 +62,7 @@ def suited_to_data(recipe: Recipe) -> Recipe:
     config, reduced = recipe.config, recipe.without_video_branches()
     if reduced.model == recipe.model:
         return recipe
-    request = Request(recipe.model.extractor().needs, config.cache, recipe.model.pose_model)
+    request = Request(recipe.model.extractor().modalities, config.cache, recipe.model.pose_model)
     clips = Dataset.from_config(config.data).clips(request)
     if any(isinstance(clip.reader, VideoReader) for clip in clips):
         return recipe
@@ -72,27 +77,31 @@ def open_for_model(
     metadata: CheckpointMetadata, config: CommonConfig, pose_model: str | None
 ) -> PreparedData:
     """The dataset that `config` names, or else the model's own with any changes in `config`."""
-    dataset = Dataset.from_config(_data_config(metadata.data, config.data))
+    dataset = Dataset.from_config(_data_config(metadata, config.data))
     data = open_dataset(dataset, config, metadata.model.with_pose_model(pose_model))
     metadata.check_kind(data.store.kind, dataset.title)
     return data
 
 
 def prepare_shard(config: PrepareConfig, model: ModelConfig) -> None:
-    """Fill the cache for a dataset, or for one shard of its files."""
-    dataset = Dataset.from_config(config.data)
+    """Fill the cache for each dataset, or for one shard of its files."""
+    for data in (config.data, *config.more_data.values()):
+        _prepare_shard(Dataset.from_config(data), config, model)
+
+
+def _prepare_shard(dataset: Dataset, config: PrepareConfig, model: ModelConfig) -> None:
     if config.shard >= config.shards:
         raise InputError(f"shard={config.shard}: it counts from 0 and must be below shards")
     if config.shards == 1:
-        open_dataset(dataset, config, model, max_listed=None)
+        open_dataset(dataset, config, model, thorough=True)
         return
     extractor = model.extractor()
-    clips = dataset.clips(Request(extractor.needs, config.cache, model.pose_model))
+    clips = dataset.clips(Request(extractor.modalities, config.cache, model.pose_model))
     workers = config.workers or cores_of_a_shard(config.shards)
     walks = process(
         dataset.source, clips[config.shard :: config.shards], extractor, config.cache, workers
     )
-    found = [len(cycles) > 0 for _, cycles in walks]
+    found = [len(samples.cycles) > 0 for _, samples in walks]
     log.info(
         "Shard %d: %d of %d walks found. For the summary, run it without shards when all are done.",
         config.shard,
@@ -101,22 +110,25 @@ def prepare_shard(config: PrepareConfig, model: ModelConfig) -> None:
     )
 
 
-def with_absolute_root(data: Mapping[str, Any]) -> dict[str, Any]:
+def with_absolute_paths(data: Mapping[str, Any]) -> dict[str, Any]:
     """So that a checkpoint finds its data from any folder."""
-    if not data.get("root"):
-        return dict(data)
-    return {**data, "root": str(Path(data["root"]).expanduser().absolute())}
+    given = [key for key in ("root", "partition") if data.get(key)]
+    return {**data, **{key: str(Path(data[key]).expanduser().absolute()) for key in given}}
+
+
+def described(dataset: Dataset, content: str) -> dict[str, Any]:
+    """A dataset's settings. Its files are known by their content, wherever they lie."""
+    hidden = ("root", "partition", "_target_", "_module_")
+    settings = {key: value for key, value in dataset.config.items() if key not in hidden}
+    if dataset.protocol.partition:
+        lists = Partition.read(dataset.protocol.partition).model_dump().values()
+        settings["partition"] = digest(*map(sorted, lists))
+    return settings | {"content": content}
 
 
 def start_record(dataset: Dataset, content: str, recipe: Mapping[str, Any]) -> RunRecord:
-    """A run's record. The data is known by its `content`, so that moving it changes nothing."""
-    described = {
-        key: value
-        for key, value in dataset.config.items()
-        if key not in ("root", "_target_", "_module_")
-    }
     config = {key: value for key, value in recipe.items() if not key.startswith("data.")}
-    config |= flatten(described | {"content": content}, "data.")
+    config |= flatten(described(dataset, content), "data.")
     config["synthetic"] = dataset.source.synthetic
     provenance = {"data": f"{dataset.title}, content {content}"}
     if recipe.get("pose_model"):
@@ -124,11 +136,13 @@ def start_record(dataset: Dataset, content: str, recipe: Mapping[str, Any]) -> R
     return RunRecord(config=config, title=dataset.title, provenance=provenance)
 
 
-def _data_config(trained_on: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
+def _data_config(metadata: CheckpointMetadata, given: Mapping[str, Any]) -> dict[str, Any]:
     if "_target_" not in given:
-        protocol = trained_on["protocol"] | given.get("protocol", {})
-        return {**trained_on, **given, "protocol": protocol}
+        protocol = metadata.data["protocol"] | given.get("protocol", {})
+        return {**metadata.data, **given, "protocol": protocol}
     named = describe(Source, "data", given)
-    if named.get("name") == trained_on["name"] and named.get("root") is None:
-        named["root"] = trained_on.get("root")
+    for trained_on in (metadata.data, *metadata.more_data):
+        if named.get("name") == trained_on["name"]:
+            unset = [key for key in ("root", "partition") if named.get(key) is None]
+            named |= {key: trained_on[key] for key in unset if key in trained_on}
     return named

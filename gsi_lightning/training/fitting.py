@@ -13,7 +13,7 @@ from gsi_lightning.models import checkpoint
 from gsi_lightning.models.metadata import FORMAT, CheckpointMetadata
 from gsi_lightning.recognition.model import load_model
 from gsi_lightning.reporting.record import RunRecord
-from gsi_lightning.training.callbacks import History, KeepBestEpoch, SaveForResuming
+from gsi_lightning.training.callbacks import EndAtLastStep, History, KeepBestEpoch, SaveForResuming
 from gsi_lightning.training.folder import RunFolder
 from gsi_lightning.training.job import Job, Task
 from gsi_lightning.training.parts import TrainingPlan
@@ -51,8 +51,14 @@ class TrainingTask(Task):
         if not self.trained:
             self._fit(wandb_run, slot)
         model = load_model(self.folder.best)
-        store, split = self.plan.data.store, self.plan.split
-        return score_model(model, self.config, store, split, self.record, slot)
+        first, *others = self.plan.tests
+        record = score_model(model, self.config, first.data.store, first.split, self.record, slot)
+        scored = {}
+        for test in others:
+            begun = test.record.model_copy(update={"overrides": record.overrides})
+            own = score_model(model, self.config, test.data.store, test.split, begun, slot)
+            scored[test.data.dataset.name] = own
+        return record.model_copy(update={"others": scored})
 
     def _check_same_run(self, earlier: CheckpointMetadata) -> None:
         """Another run's checkpoints are never overwritten."""
@@ -93,12 +99,19 @@ class TrainingTask(Task):
         if wandb_run:
             loggers.append(WandbLogger(experiment=wandb_run))
         history = History(loggers)
-        callbacks: list[Callback] = [GalleryProbeCallback(), history]
+        callbacks: list[Callback] = [GalleryProbeCallback(), EndAtLastStep(), history]
         if settings.patience:
             callbacks.append(KeepBestEpoch(history, settings.patience))
         callbacks.append(SaveForResuming(self.folder.last))
         trainer = make_trainer(
-            settings, callbacks, self.precision(), slot, max_epochs=settings.max_epochs
+            settings,
+            callbacks,
+            self.precision(),
+            slot,
+            max_epochs=settings.max_epochs or -1,
+            max_steps=settings.max_steps or -1,
+            # torch can synchronise it on GPUs alone.
+            sync_batchnorm=settings.distributed and settings.device_type() == "cuda",
         )
 
         if module.embedder.trainable:

@@ -10,13 +10,15 @@ import yaml
 from filelock import FileLock, Timeout
 
 from gsi_lightning.errors import InputError
+from gsi_lightning.evaluation.submission import HEADER
 from gsi_lightning.files import remove_leftovers, write_json, write_text
 from gsi_lightning.outputs import check_replaceable, has_text, mark
 from gsi_lightning.reporting.record import FILE, RunRecord
 from gsi_lightning.reporting.report import write_report
+from gsi_lightning.reporting.table import Table
 
 MARK = mark("a run's settings")
-OUTPUTS = (FILE, "config.yaml", "metrics.json", "report.html", "tables")
+OUTPUTS = (FILE, "config.yaml", "metrics.json", "report.html", "submission.csv", "tables")
 
 
 @dataclass(frozen=True)
@@ -59,12 +61,18 @@ class RunFolder:
     def begin(self, record: RunRecord, settings: Mapping[str, Any]) -> None:
         record.save(self.path)
         # Until this run has scores, those of an earlier one must not pass for its own.
-        (self.path / "metrics.json").unlink(missing_ok=True)
+        for name in ("metrics.json", "submission.csv"):
+            (self.path / name).unlink(missing_ok=True)
         text = yaml.safe_dump(dict(settings), sort_keys=False, allow_unicode=True)
         write_text(self.path / "config.yaml", f"# {MARK}\n{text}")
 
     def finish(self, record: RunRecord) -> None:
         write_json(self.path / "metrics.json", record.metrics)
+        for scores in (each.scores for each in (record, *record.others.values())):
+            if scores and scores.submission:
+                rows = [[name, *subjects] for name, subjects in scores.submission.items()]
+                table = Table("submission", "", HEADER[: len(rows[0])], rows)
+                write_text(self.path / "submission.csv", table.csv())
         write_report({self.path: record}, self.path)
         record.save(self.path)
 

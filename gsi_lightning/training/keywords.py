@@ -115,7 +115,8 @@ class Keywords:
         if group not in self.names and group == "representation":
             config.representation = {}
         if group not in self.names and group == "loss":
-            config.loss.update(dict.fromkeys(LOSS_KEYS, 0))
+            plain = {key: own for key, own in config.loss.items() if not OmegaConf.is_dict(own)}
+            config.loss = plain | dict.fromkeys(LOSS_KEYS, 0)
         config[group].update(members)
 
 

@@ -38,10 +38,12 @@ class Recipe:
         config = parse(kind, values)
         import_plugins(config.plugins)
         data = describe(Source, "data", config.data)
+        more = {key: describe(Source, f"data.{key}", own) for key, own in config.more_data.items()}
         config = config.model_copy(
-            update={"data": data, "loss": config.loss.with_classes_imported()}
+            update={"data": data, "more_data": more, "loss": config.loss.with_classes_imported()}
         )
-        return cls(_with_pairs(config, given), _model_config(config), given)
+        config = _with_pairs(_with_length(config, given), given)
+        return cls(config, _model_config(config), given)
 
     def without_video_branches(self) -> "Recipe":
         """For a dataset without videos. A model of nothing but such branches stays as it is."""
@@ -61,7 +63,7 @@ class Recipe:
         """Every setting that shapes the weights, with short keys on which runs can be filtered."""
         branches = self.model.model_dump(mode="json")["representation"]
         sizes = {key: branch[key] for branch in branches.values() for key in SIZES if key in branch}
-        practical = set(CommonConfig.model_fields) - {"trainer"}
+        practical = set(CommonConfig.model_fields) - {"trainer"} | {"more_data"}
         in_branches = {"representation", "video_only", "backbone", "size", *SIZES}
         settings = self.config.model_dump(mode="json", exclude=practical | in_branches)
         # An edited class is another model, and must not be taken for the finished run of the old.
@@ -118,6 +120,16 @@ def _set_size(
         )
     for branch, field in places:
         branch[field] = value
+
+
+def _with_length(config: TrainConfig, given: Collection[str]) -> TrainConfig:
+    """Epochs or steps that the user gives take the place of a preset's length in the other unit."""
+    keys = {"max_epochs", "max_steps"}
+    chosen = {key for key in keys if f"trainer.{key}" in given and getattr(config.trainer, key)}
+    trainer = config.trainer.model_copy(update=dict.fromkeys(keys - chosen) if chosen else {})
+    if not trainer.max_epochs and not trainer.max_steps:
+        raise InputError("training would never end; set trainer.max_epochs or trainer.max_steps")
+    return config.model_copy(update={"trainer": trainer})
 
 
 def _with_pairs(config: TrainConfig, given: Collection[str]) -> TrainConfig:

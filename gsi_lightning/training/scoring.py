@@ -3,12 +3,10 @@
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from gsi_lightning.data.datamodule import GaitDataModule
 from gsi_lightning.data.dataset import Dataset
-from gsi_lightning.data.protocol import Split
 from gsi_lightning.data.store import Store
+from gsi_lightning.data.trials import Split
 from gsi_lightning.errors import InputError
 from gsi_lightning.evaluation.callback import GalleryProbeCallback
 from gsi_lightning.evaluation.embeddings import score_file
@@ -90,11 +88,7 @@ def _adapted(model: Model, store: Store, split: Split, source: str) -> Model:
     """Adapted to the gallery or to the protocol's training walks, and never to a probe."""
     walks = split.test.gallery if source == "gallery" else split.train
     walks = walks[store.usable[walks]]
-    starts, stops = np.searchsorted(store.owner, [walks, walks + 1])
-    cycles = {
-        store.walks[walk].content: store.cycles[start:stop]
-        for walk, start, stop in zip(walks, starts, stops, strict=True)
-    }
+    cycles = {store.walks[at].content: store.walk(at) for at in walks}
     try:
         return model.adapted_to_cycles(cycles)
     except InputError as error:

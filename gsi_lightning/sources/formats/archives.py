@@ -6,7 +6,7 @@ import tarfile
 import zipfile
 import zlib
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import IO
@@ -22,7 +22,7 @@ from gsi_lightning.sources.recording import MAX_BYTES, MAX_FRAMES, Reader, Recor
 ARCHIVE_ENDING = re.compile(r"\.(zip|tar|tgz|tar\.(gz|bz2|xz))$", re.IGNORECASE)
 MAX_DEPTH = 3  # archives within archives
 DAMAGE = (tarfile.TarError, zipfile.BadZipFile, EOFError, zlib.error)
-Member = tuple[str, int, "partial[IO[bytes] | None]"]
+Member = tuple[str, int, Callable[[], IO[bytes] | None]]
 """Its path, its unpacked size, and what opens it."""
 
 

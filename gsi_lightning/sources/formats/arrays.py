@@ -1,5 +1,6 @@
 """Skeletons or silhouettes in `.npy`, `.npz` and pickled arrays."""
 
+from dataclasses import replace
 from pathlib import Path
 from tokenize import TokenError
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from gsi_lightning.errors import InputError
 from gsi_lightning.files import ARCHIVE_ERRORS
+from gsi_lightning.silhouette.aligned import cropped, is_aligned
 from gsi_lightning.sources.formats.conventions import Conventions
 from gsi_lightning.sources.formats.images import silhouette_recording
 from gsi_lightning.sources.formats.pickles import load_array
@@ -38,7 +40,8 @@ class ArrayReader(Reader):
             numbers = np.arange(len(walk)) if stamps is None else stamps
             time = conventions.from_numbers(numbers.astype(float), _own_rate(arrays))
         if holds_silhouettes(walk):
-            return silhouette_recording(time, walk)
+            recording = silhouette_recording(time, walk)
+            return replace(recording, aligned=cropped(walk)) if is_aligned(walk) else recording
         if walk.ndim != 3 or not 2 <= walk.shape[2] <= 5:
             raise InputError(f"its shape is {walk.shape}; save it as (frames, joints, 2 to 4)")
         confidence = _first(arrays, ("confidence", "visibility", "scores"), walk.shape[:2])
@@ -49,8 +52,8 @@ def holds_silhouettes(array: np.ndarray) -> bool:
     return array.ndim == 3 and min(array.shape[1:]) >= 16
 
 
-def load_arrays(path: Path) -> dict[str, np.ndarray]:
-    check_limit(path.stat().st_size, MAX_BYTES, "bytes")
+def load_arrays(path: Path, max_bytes: int = MAX_BYTES) -> dict[str, np.ndarray]:
+    check_limit(path.stat().st_size, max_bytes, "bytes")
     if path.suffix.lower() == ".pkl":
         return {"": load_array(path.read_bytes())}
     try:
@@ -58,7 +61,7 @@ def load_arrays(path: Path) -> dict[str, np.ndarray]:
             loaded = np.load(file)
             if isinstance(loaded, np.ndarray):
                 return {"": loaded}
-            check_limit(sum(item.file_size for item in loaded.zip.infolist()), MAX_BYTES, "bytes")
+            check_limit(sum(item.file_size for item in loaded.zip.infolist()), max_bytes, "bytes")
             return {key.lower(): np.asarray(array) for key, array in loaded.items()}
     except InputError:
         raise

@@ -105,7 +105,9 @@ class Conventions(Timing):
         if confidence is not None:
             hidden = confidence < MIN_CONFIDENCE
         points = self._in_our_frame(points, layout)
-        return Recording(time, points, layout, hidden, problem=problem, time_basis=basis)
+        return Recording(
+            time, points, layout, hidden, problem=problem, time_basis=basis, confidence=confidence
+        )
 
     def _is_normalised(self, values: Float[np.ndarray, "frame joint value"]) -> bool:
         """Whether x and y are shares of an image's width and height, which distorts the body."""

@@ -21,7 +21,7 @@ class Simulator(Reader):
     seed: int
     silhouettes: bool
 
-    cached = False
+    cached = reads_files = False
 
     def read(self, path: Path) -> list[Recording]:
         subject, walk, view = path.name.split("_")

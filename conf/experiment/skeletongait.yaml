@@ -1,0 +1,4 @@
+# @package _global_
+defaults:
+  - deepgaitv2
+  - override /representation: skeleton_maps

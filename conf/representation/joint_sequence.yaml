@@ -1,0 +1,2 @@
+joint_sequence:
+  _target_: gsi_lightning.rendering.sequences.JointSequence

@@ -1,0 +1,2 @@
+silhouettes:
+  _target_: gsi_lightning.rendering.sequences.Silhouettes

@@ -1,0 +1,2 @@
+# @package optimizer
+schedule: one_cycle
