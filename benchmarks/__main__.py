@@ -19,11 +19,11 @@ def main() -> None:
     )
     options = parser.parse_args()
 
-    from benchmarks import inference, preparing, rendering, training
+    from benchmarks import inference, preparing, rendering, sequences, training
     from benchmarks.harness import Inputs, Unavailable
     from gsi_lightning.reporting.table import Table
 
-    every = rendering.CASES | training.CASES | preparing.CASES | inference.CASES
+    every = rendering.CASES | training.CASES | preparing.CASES | inference.CASES | sequences.CASES
     if not (chosen := [name for name in every if name.startswith(options.name)]):
         parser.error(f"choose among {', '.join(every)}")
     ratios, rows = {}, []

@@ -3,4 +3,4 @@ profile_measures:
   backbone:
     _target_: gsi_lightning.models.backbones.flatten.Flatten
   whitening: {shrinkage: 0.5, between_walks: 2, standardise: true}
-  weight: 2
+  weight: 4

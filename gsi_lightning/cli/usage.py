@@ -12,15 +12,18 @@ Train a model, and score it on subjects that it never saw.
 
   gsi train representation=gsi_joints radius=8
   gsi train experiment=gsi_plus data=kgbd data.root=PATH
+  gsi train experiment=gaitbase data=gait3d data.root=PATH data.partition=Gait3D.json
   gsi train -m representation=gsi_joints,gsi_lines size=4,8 seed=0,1,2
   gsi train -m +sweep=rendering hydra/launcher=joblib
 
-data            synthetic, kgbd, kth, casia_a, casia_b, casia_c, gridds or folder
+data            synthetic, kgbd, kth, casia_a, casia_b, casia_c, gridds, folder, ou_mvlp,
+                gait3d, grew, ccpg or sustech1k; several as data=[a,b] data.a.root=PATH ...
 representation  gsi_joints, gsi_lines, gei, ... or a list of them to fuse
-experiment      gsi_plus, gei_plus, hybrid, body_size, paper_casia_b or paper_gridds
+experiment      gsi_plus, gei_plus, hybrid, body_size, paper_casia_b, paper_gridds,
+                gaitbase, deepgaitv2, skeletongait or gaitgraph2
 backbone        geinet, patch_net or pretrained
 loss            cross_entropy, triplet, contrastive, arcface, or a list of them to add up
-optimizer       adamw, adam or sgd, with schedule=cosine, constant or steps
+optimizer       adamw, adam or sgd, with schedule=cosine, constant, steps or one_cycle
 --config-dir    a folder with configs for classes of your own
 hydra.run.dir   the run's folder; the same one again resumes the run
 --cfg job       prints every setting""",

@@ -48,9 +48,13 @@ class ProfileImage(Representation):
 
 
 class ProfileMeasures(Representation):
-    """Positions, bone directions and distances of the front and back limbs, in each phase."""
+    """Positions, bone directions and distances of the front and back limbs, from least to most.
 
-    phases: int = Field(3, ge=2, le=4)
+    Each measure's frames are sorted on their own, so a badly timed cycle changes little.
+    """
+
+    levels: int = Field(3, ge=1, le=4)
+    """Into how many groups the sorted frames are averaged."""
 
     extras = ("profile",)
     pictorial = False
@@ -66,16 +70,8 @@ class ProfileMeasures(Representation):
         first, second = torch.tril_indices(sides.shape[3], sides.shape[3], -1).tolist()
         distances = (select(sides, first) - select(sides, second)).norm(dim=4)
         series = torch.cat([part.flatten(2) for part in (sides, directions, distances)], dim=2)
-        return (self._phase_weights(profile) @ series)[:, None]
-
-    def _phase_weights(self, profile: Profile) -> Float[Tensor, "batch phase frame"]:
-        """Phases run from legs together to legs apart, and share the frames between them."""
-        left, right = select(profile, body.ANKLES)[..., 0].unbind(dim=2)
-        rank = (left - right).abs().argsort(dim=1, stable=True).argsort(dim=1)
-        place = rank * ((self.phases - 1) / (rank.shape[1] - 1))
-        phases = torch.arange(self.phases, device=profile.device)[:, None]
-        weights = (1 - (place[:, None] - phases).abs()).clamp(min=0)
-        return weights / weights.sum(dim=2, keepdim=True)
+        groups = series.sort(dim=1).values.tensor_split(self.levels, dim=1)
+        return torch.stack([group.mean(dim=1) for group in groups], dim=1)[:, None]
 
 
 def _front_first(
