@@ -66,7 +66,7 @@ def casia(tmp_path_factory):
         packed = camera.film(stroll(number, take, fps=25), 90, False, False)
         masks, poses = np.unpackbits(packed, axis=-1) * 255, coco_poses(number, take)
         for frame, (mask, pose) in enumerate(zip(masks, poses, strict=True), 20):
-            image = Image.fromarray(np.pad(mask, [(70, 50), (2 * frame, 240 - 2 * frame)]))
+            image = Image.fromarray(np.pad(mask, [(70, 50), (240 - 2 * frame, 2 * frame)]))
             image.save(place("silhouettes", subject, walk, "090", f"{name}-{frame:03}.png"))
             rows.append(",".join([f"./{name}/{frame:06}.jpg", *map(str, pose.ravel())]))
         squares = (Image.fromarray(np.pad(mask, [(0, 0), (20, 20)])) for mask in masks)

@@ -152,3 +152,11 @@ def test_no_clip_is_matched_with_itself_if_there_is_another():
     walks = [("a", "1#1"), ("a", "1#2"), ("a", "2#1"), ("b", "1#1"), ("b", "1#2")]
     trial = Protocol().trial_among([Label(*walk) for walk in walks], np.ones(5, bool))
     assert (trial.gallery.tolist(), trial.probe.tolist()) == ([0, 1, 3], [2, 4])
+
+
+def test_walks_are_matched_by_their_whole_rows_and_cycles_by_their_cycles():
+    owner, whole = np.arange(6).repeat(2), np.tile([False, True], 6)
+    cycles, walks = torch.eye(6)[[0, 1, 2, 0, 1, 0]], torch.eye(6)[[3, 4, 5, 3, 5, 4]]
+    vectors = torch.stack([cycles, walks], dim=1).flatten(0, 1)
+    metrics = score(vectors, owner, LABELS, TRIAL, whole=whole).metrics
+    assert (metrics["rank1/cycle"], metrics["rank1/walk"]) == pytest.approx((2 / 3, 1 / 3))

@@ -164,7 +164,7 @@ class Protocol(Matching):
             gallery = np.unique(np.concatenate([each.gallery for each in conditions.values()]))
             probe = np.unique(np.concatenate([each.probe for each in conditions.values()]))
         else:
-            gallery = np.array(self._gallery(walks, usable, role), int)
+            gallery = np.array(sorted(self._gallery(walks, usable, role)), int)
             probe = np.setdiff1d(_indices(walks), gallery).astype(int)
         if self.listed == "probes":  # A probe whose subject has no other walk is left out.
             enrolled = {walks[at].subject for at in gallery[usable[gallery]]}

@@ -67,15 +67,15 @@ def _with_true_matches(trial: Trial, grid: Grid) -> Trial:
 
 def _score_probes(embedded: Embedded, labels: Labels, grid: Grid, probe: WalkIndices) -> Scores:
     walks, missed = probe[embedded.usable[probe]], probe[~embedded.usable[probe]]
-    by_walk = _search(embedded, grid, embedded.of_walks(walks), walks)
+    by_walk = _search(embedded, grid, embedded.of_walks(walks), walks, "walk")
     walk_summary = Summary(grid, by_walk, np.concatenate([walks, missed]))
 
     # Where each walk is one row, as in most benchmarks, a second search would find the same.
     owner, by_cycle = walks, by_walk
-    if not embedded.is_one_row[walks].all():
-        rows = np.flatnonzero(np.isin(embedded.owner, walks) & embedded.is_cycle)
+    if not embedded.is_one_row[np.concatenate([walks, *grid.galleries])].all():
+        rows = embedded.rows_of(walks, "cycle")
         owner = embedded.owner[rows]
-        by_cycle = _search(embedded, grid, embedded.of_rows(rows), owner)
+        by_cycle = _search(embedded, grid, embedded.of_rows(rows), owner, "cycle")
     cycle_summary = Summary(grid, by_cycle, owner)
     return Scores(
         metrics=walk_summary.metrics("walk") | cycle_summary.metrics("cycle"),
@@ -89,13 +89,13 @@ def _score_probes(embedded: Embedded, labels: Labels, grid: Grid, probe: WalkInd
 
 
 def _search(
-    embedded: Embedded, grid: Grid, probes: Vectors, owner: Int[np.ndarray, " probe"]
+    embedded: Embedded, grid: Grid, probes: Vectors, owner: Int[np.ndarray, " probe"], unit: str
 ) -> list[Matches]:
-    """Match the probes with each view's gallery on its own."""
+    """Match the probes with each view's gallery on its own, which is made of the same `unit`."""
     thinning = len(probes) * sum(map(len, grid.galleries)) // MAX_COUNTED_PAIRS + 1
     matches = []
     for view, enrolled in enumerate(grid.galleries):
-        gallery, own = embedded.of_walks(enrolled), grid.own_walks(owner, enrolled)
+        gallery, own = embedded.of_walks(enrolled, unit), grid.own_walks(owner, enrolled)
         in_headline = grid.headline_pairs[view, grid.view[owner]]
         matches.append(match(probes, gallery, own, embedded.distance, in_headline, thinning))
     return matches

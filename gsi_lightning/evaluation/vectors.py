@@ -35,12 +35,8 @@ class Embedded:
         distance: Distance,
     ) -> None:
         self.embeddings, self.owner, self.distance = embeddings, owner, distance
-        self.is_cycle = as_cycles(owner, whole)
-        rows = np.flatnonzero(as_walks(owner, whole))
-        self.walk_rows = rows[owner[rows].argsort(kind="stable")]
-        self.sizes = np.bincount(owner[rows], minlength=walks)
-        self.starts = self.sizes.cumsum() - self.sizes
-        self.usable = self.sizes > 0
+        self.counted = {"walk": as_walks(owner, whole), "cycle": as_cycles(owner, whole)}
+        self.usable = np.bincount(owner, minlength=walks) > 0
         self.is_one_row = np.bincount(owner, minlength=walks) == 1
         """Such a walk's only cycle has the same vector as the walk."""
         if distance == "euclidean":
@@ -57,18 +53,25 @@ class Embedded:
             vectors[some] = self._bounded(by_part(self.embeddings[rows[some]]))
         return vectors
 
-    def of_walks(self, walks: WalkIndices) -> Vectors:
-        if (self.sizes[walks] == 1).all():
-            return self.of_rows(self.walk_rows[self.starts[walks]])
+    def rows_of(self, walks: WalkIndices, unit: str) -> Int[np.ndarray, " row"]:
+        """The whole rows of some walks, or their cycles, as `unit` says."""
+        return np.flatnonzero(np.isin(self.owner, walks) & self.counted[unit])
+
+    def of_walks(self, walks: WalkIndices, unit: str = "walk") -> Vectors:
+        """The mean of each walk's rows. The walks must be usable, and in rising order."""
+        rows = self.rows_of(walks, unit)
+        rows = rows[self.owner[rows].argsort(kind="stable")]
+        if len(rows) == len(walks):
+            return self.of_rows(rows)
+        places = np.searchsorted(walks, self.owner[rows])
         vectors = self._empty(len(walks))
-        step = max(1, ROWS_AT_ONCE * len(walks) // self.sizes[walks].sum())
-        for start in range(0, len(walks), step):
-            some = walks[start : start + step]
-            sizes = self.sizes[some]
-            place = np.repeat(np.arange(len(some)), sizes)
-            within = np.arange(sizes.sum()) - (sizes.cumsum() - sizes)[place]
-            rows = self.of_rows(self.walk_rows[self.starts[some][place] + within])
-            vectors[start : start + step] = walk_vectors(rows, place, len(some), self.distance)
+        for some in np.array_split(np.arange(len(walks)), len(rows) // ROWS_AT_ONCE + 1):
+            if len(some):
+                own = slice(*np.searchsorted(places, [some[0], some[-1] + 1]))
+                within = places[own] - some[0]
+                vectors[some] = walk_vectors(
+                    self.of_rows(rows[own]), within, len(some), self.distance
+                )
         return vectors
 
     def _empty(self, count: int) -> Vectors:

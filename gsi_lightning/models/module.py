@@ -78,7 +78,7 @@ class GaitModule(LightningModule):
             features = self.embedder.backbones[name](batch["templates"][name])
             new_people = self.embedder.representations[name].augmented and "identity" in batch
             labels = batch["identity"] if new_people else batch["subject"]
-            if self.trainer.world_size > 1:
+            if self._trainer and self.trainer.world_size > 1:
                 features, labels = self._of_all_processes(features, labels)
             terms.append(self.objective(name, features, labels, new_people))
         loss = torch.stack(terms).sum()

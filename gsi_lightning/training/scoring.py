@@ -3,6 +3,8 @@
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from gsi_lightning.data.datamodule import GaitDataModule
 from gsi_lightning.data.dataset import Dataset
 from gsi_lightning.data.store import Store
@@ -87,6 +89,9 @@ class ModelScoring(Task):
 def _adapted(model: Model, store: Store, split: Split, source: str) -> Model:
     """Adapted to the gallery or to the protocol's training walks, and never to a probe."""
     walks = split.test.gallery if source == "gallery" else split.train
+    walks = np.setdiff1d(
+        walks, split.test.probe
+    )  # One condition's gallery may be another's probes.
     walks = walks[store.usable[walks]]
     cycles = {store.walks[at].content: store.walk(at) for at in walks}
     try:
