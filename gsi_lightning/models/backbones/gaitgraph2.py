@@ -49,6 +49,8 @@ class Residual(nn.Module):
         if bottleneck:
             down, up = _pointwise(inputs, narrow), _pointwise(narrow, outputs)
             layers = [down, nn.ReLU(inplace=True), *layers, nn.ReLU(inplace=True), up]
+            # The block starts as its shortcut, and so learns sooner.
+            nn.init.zeros_(up.get_parameter("1.weight"))
         self.layers = nn.Sequential(*layers)
         self.shortcut: nn.Module = nn.Identity()
         if inputs != outputs or stride > 1:
@@ -75,6 +77,12 @@ class GaitGraph2(Backbone):
         )
         self.joined = nn.Sequential(_block(96, 128, stride=2), _block(128, 256, stride=2))
         self.embedding = nn.Linear(256, features)
+        for layer in self.modules():
+            if isinstance(layer, nn.Conv2d):
+                nn.init.kaiming_normal_(layer.weight, mode="fan_out")
+        # Its output is normalised, so small weights only make it learn faster.
+        nn.init.normal_(self.embedding.weight, std=0.001)
+        nn.init.zeros_(self.embedding.bias)
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def forward(self, templates: Maps) -> Features:
@@ -109,7 +117,7 @@ def _block(inputs: int, outputs: int, bottleneck: bool = True, stride: int = 1) 
     return nn.Sequential(spatial, Residual(outputs, outputs, bottleneck, stride))
 
 
-def _pointwise(inputs: int, outputs: int, stride: int = 1) -> nn.Module:
+def _pointwise(inputs: int, outputs: int, stride: int = 1) -> nn.Sequential:
     convolution = nn.Conv2d(inputs, outputs, 1, (stride, 1), bias=False)
     return nn.Sequential(convolution, nn.BatchNorm2d(outputs))
 
