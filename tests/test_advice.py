@@ -36,6 +36,7 @@ def is_taken(command, arg):
     try:
         if command in composing.SCHEMAS:
             args = [] if arg.startswith(("data=", "data.views")) else ["data=folder"]
+            args = ["data=gait3d"] if arg.startswith("data.partition") else args
             parse(
                 composing.SCHEMAS[command],
                 composing.resolved(composing.compose(command, [*args, arg])),

@@ -161,6 +161,7 @@ def test_smeared_masks_are_left_out_and_their_walk_is_listed(capsys):
     for name, masks in (("ann", clean), ("ben", smeared)):
         Path("walks", name).mkdir(parents=True)
         np.save(f"walks/{name}/1.npy", masks)
+    capsys.readouterr()
     assert gsi("prepare", "representation=gei", "data=folder", "data.root=walks") == 0
     (listed,) = [line for line in capsys.readouterr().err.splitlines() if "is poor" in line]
     assert "ben" in listed

@@ -31,6 +31,14 @@ OPTIONS = [
     for path in sorted((CHECKOUT / "conf" / group).rglob("*.yaml"))
     if path.stem != "pretrained"  # It has tests of its own.
 ]
+PARTNERS = {  # Sequences and the backbones that take them go together.
+    "representation=joint_sequence": ["backbone=gaitgraph2"],
+    "representation=silhouettes": ["backbone=deepgaitv2"],
+    "representation=skeleton_maps": ["backbone=gaitbase"],
+    "backbone=deepgaitv2": ["representation=skeleton_maps"],
+    "backbone=gaitbase": ["representation=silhouettes"],
+    "backbone=gaitgraph2": ["representation=joint_sequence"],
+}
 
 
 def same_weights(first, second):
@@ -40,7 +48,7 @@ def same_weights(first, second):
 
 @pytest.mark.parametrize("option", OPTIONS)
 def test_every_config_builds(option):
-    recipe = recipe_of(option)
+    recipe = recipe_of(option, *PARTNERS.get(option, []))
     embedder = Embedder(recipe.model).eval()
     assert Dataset.from_config(recipe.config.data).name
     assert embedder(embedder.blank_templates(2)).isfinite().all()

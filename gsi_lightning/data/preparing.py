@@ -32,7 +32,7 @@ from gsi_lightning.sources.source import Clip, Label, Source
 
 log = logging.getLogger(__name__)
 
-Prepared = tuple[WalkInfo, Samples]
+PreparedWalk = tuple[WalkInfo, Samples]
 MIN_FILES_FOR_POOL = 400  # quick files
 
 
@@ -93,14 +93,14 @@ def _with_problems(store: Store, failed: list[WalkInfo]) -> Store:
 
 def process(
     source: Source, clips: list[Clip], extractor: CycleExtractor, cache_dir: Path, workers: int
-) -> Iterator[Prepared]:
+) -> Iterator[PreparedWalk]:
     """Each clip's walks in order, with their cycles or with the reason why they have none."""
     slow = [clip for clip in clips if clip.reader.slow]
     pending = next((clip for clip in slow if not cache.is_current(clip, cache_dir)), None)
     if pending:
         pending.reader.fetch()
     task = partial(_prepare_clip, source, extractor, cache_dir)
-    results: Iterable[list[Prepared] | None] = map(task, clips)
+    results: Iterable[list[PreparedWalk] | None] = map(task, clips)
     if pending or (workers > 1 and len(clips) > MIN_FILES_FOR_POOL):
         results = isolated_map(task, clips, min(workers, len(clips)), chunk=1 if slow else 32)
     for walks, clip in zip(progress(results, "Preparing", len(clips), "file"), clips, strict=True):
@@ -109,7 +109,7 @@ def process(
 
 def _prepare_clip(
     source: Source, extractor: CycleExtractor, cache_dir: Path, clip: Clip
-) -> list[Prepared]:
+) -> list[PreparedWalk]:
     try:
         recordings = cache.read_through(clip, cache_dir)
         check_one_person(recordings)
@@ -126,7 +126,7 @@ def _prepare_clip(
 
 def _prepare_walk(
     source: Source, extractor: CycleExtractor, clip: Clip, recording: Recording
-) -> Prepared:
+) -> PreparedWalk:
     label = source.label(clip, recording.part) if clip.label or recording.part else None
     info = WalkInfo(label, str(clip.path), recording.problem)
     if not len(recording.time):
@@ -147,13 +147,17 @@ def _prepare_walk(
     ), extraction
 
 
-def _failed(source: Source, extractor: CycleExtractor, clip: Clip, problem: str) -> list[Prepared]:
+def _failed(
+    source: Source, extractor: CycleExtractor, clip: Clip, problem: str
+) -> list[PreparedWalk]:
     empty = (Recording(np.zeros(0), part=part, problem=problem) for part in clip.parts)
     walks = (_prepare_walk(source, extractor, clip, recording) for recording in empty)
     return [(info._replace(retry=True), samples) for info, samples in walks]
 
 
-def _without_duplicates(walks: Iterable[Prepared], protocol: Protocol) -> Iterator[Prepared]:
+def _without_duplicates(
+    walks: Iterable[PreparedWalk], protocol: Protocol
+) -> Iterator[PreparedWalk]:
     """Keep the first of identical walks: a copy could put one recording on both sides."""
     by_label: dict[Label, WalkInfo] = {}
     by_content: dict[str, WalkInfo] = {}

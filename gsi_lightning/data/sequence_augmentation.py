@@ -13,8 +13,8 @@ from gsi_lightning.settings import Fraction, Settings
 from gsi_lightning.skeleton.tensors import select
 from gsi_lightning.skeleton.topology import MIRRORED
 
-Images = Float[Tensor, "batch channel frame height width"]
-Poses = Float[Tensor, "batch frame 17 4"]
+ImageBatch = Float[Tensor, "batch channel frame height width"]
+PoseBatch = Float[Tensor, "batch frame 17 4"]
 IMAGE_KEYS = ("rotate", "perspective", "flip", "erase")
 POSE_KEYS = ("reverse", "swap", "noise")
 MAX_ANGLE = math.radians(10)
@@ -36,14 +36,14 @@ class SequenceAugmentation(Settings):
     noise: Annotated[float, Field(ge=0, le=2)] = 0
     """Deviation of each coordinate, in metres."""
 
-    def images(self, images: Images) -> Images:
+    def images(self, images: ImageBatch) -> ImageBatch:
         if self.rotate or self.perspective or self.flip:
             images = self._warped(images)
         if self.erase:
             images = images * ~self._erased(images)[:, None, None]
         return images
 
-    def poses(self, poses: Poses) -> Poses:
+    def poses(self, poses: PoseBatch) -> PoseBatch:
         if self.reverse:
             poses = poses.flip(1).where(_chosen(poses, self.reverse)[..., None], poses)
         if self.swap:
@@ -55,7 +55,7 @@ class SequenceAugmentation(Settings):
             poses = poses + self.noise * torch.randn_like(poses) * moves
         return poses
 
-    def _warped(self, images: Images) -> Images:
+    def _warped(self, images: ImageBatch) -> ImageBatch:
         """One resampling does the flip, the change of perspective and the rotation."""
         x, y = _pixel_centres(images)
         aspect = images.shape[-1] / images.shape[-2]
@@ -70,7 +70,7 @@ class SequenceAugmentation(Settings):
         grid = torch.stack([x / aspect, y], dim=-1)
         return grid_sample(images.flatten(1, 2), grid, align_corners=False).view_as(images)
 
-    def _erased(self, images: Images) -> Bool[Tensor, "batch height width"]:
+    def _erased(self, images: ImageBatch) -> Bool[Tensor, "batch height width"]:
         inside = _chosen(images, self.erase)
         for places in _pixel_centres(images):
             half = _uniform(images, *ERASED_SIDES)
@@ -79,7 +79,7 @@ class SequenceAugmentation(Settings):
         return inside
 
 
-def _pixel_centres(images: Images) -> tuple[Float[Tensor, " width"], Float[Tensor, "height 1"]]:
+def _pixel_centres(images: ImageBatch) -> tuple[Float[Tensor, " width"], Float[Tensor, "height 1"]]:
     """With the image's edges at -1 and 1."""
     y, x = ((2 * torch.arange(n, device=images.device) + 1) / n - 1 for n in images.shape[-2:])
     return x, y[:, None]

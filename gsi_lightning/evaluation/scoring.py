@@ -18,13 +18,13 @@ from gsi_lightning.models.distances import Distance, Embeddings, Vectors
 from gsi_lightning.sources.source import Label
 
 MAX_COUNTED_PAIRS = 2**24  # Of more, a sample gives the ROC curve and the equal error rate.
-Labels = Sequence[Label | None]
+WalkLabels = Sequence[Label | None]
 
 
 def score(
     embeddings: Embeddings,
     owner: Int[np.ndarray, " row"],
-    labels: Labels,
+    labels: WalkLabels,
     trial: Trial,
     distance: Distance = "cosine",
     whole: Bool[np.ndarray, " row"] | None = None,
@@ -45,7 +45,7 @@ def score(
     return scores.model_copy(update={"submission": rank_secret_probes(embedded, labels, trial)})
 
 
-def _score(embedded: Embedded, labels: Labels, trial: Trial, grid: Grid) -> Scores:
+def _score(embedded: Embedded, labels: WalkLabels, trial: Trial, grid: Grid) -> Scores:
     if not trial.conditions:
         return _score_probes(embedded, labels, grid, trial.probe)
     parts = {
@@ -65,7 +65,7 @@ def _with_true_matches(trial: Trial, grid: Grid) -> Trial:
     return replace(trial, probe=probe, conditions=conditions)
 
 
-def _score_probes(embedded: Embedded, labels: Labels, grid: Grid, probe: WalkIndices) -> Scores:
+def _score_probes(embedded: Embedded, labels: WalkLabels, grid: Grid, probe: WalkIndices) -> Scores:
     walks, missed = probe[embedded.usable[probe]], probe[~embedded.usable[probe]]
     by_walk = _search(embedded, grid, embedded.of_walks(walks), walks, "walk")
     walk_summary = Summary(grid, by_walk, np.concatenate([walks, missed]))

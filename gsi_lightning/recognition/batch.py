@@ -13,25 +13,25 @@ from gsi_lightning.sources.datasets.manifest import find_manifest
 
 log = logging.getLogger(__name__)
 
-Result = TypeVar("Result")
+Answer = TypeVar("Answer")
 
 
 @dataclass
-class UsedFiles(Generic[Result]):
-    walks: list[tuple[Path, Result]] = field(default_factory=list)
+class UsedFiles(Generic[Answer]):
+    walks: list[tuple[Path, Answer]] = field(default_factory=list)
     errors: dict[Path, InputError] = field(default_factory=dict)
     """Why some files gave no walk at all."""
 
 
 def use_files(
-    use: Callable[[Walk], Result],
+    use: Callable[[Walk], Answer],
     reader: WalkReader,
     paths: Sequence[Path],
     workers: int,
     one_person: bool,
-) -> UsedFiles[Result]:
+) -> UsedFiles[Answer]:
     """`use` every pass of every file. With `one_person`, a file that holds several is an error."""
-    result = UsedFiles[Result]()
+    result = UsedFiles[Answer]()
     for walks, path in zip(reader.read_many(paths, workers), paths, strict=True):
         try:
             if isinstance(walks, InputError):
@@ -68,7 +68,7 @@ def walks_by_person(folders: Sequence[Path]) -> list[tuple[Path, str]]:
     return [(path, label.subject) for root in folders for path, label in labelled_walks(root)]
 
 
-def _use_passes(use: Callable[[Walk], Result], walks: list[Walk]) -> list[Result]:
+def _use_passes(use: Callable[[Walk], Answer], walks: list[Walk]) -> list[Answer]:
     """Raises only if no pass of the file can be used."""
     results, errors = [], []
     for walk in walks:

@@ -5,7 +5,7 @@ from jaxtyping import Float
 from numba import njit
 from numpy import float32
 
-Pixels = Float[np.ndarray, " pixel"]
+PixelRun = Float[np.ndarray, " pixel"]
 ZERO, ONE = float32(0), float32(1)
 inlined = njit(inline="always", error_model="numpy", fastmath=True)
 
@@ -40,7 +40,9 @@ def negative_costs(
 
 
 @inlined
-def _disc(disc: np.ndarray, sharp: float32, columns: Pixels, rows: Pixels, pixels: Pixels) -> None:
+def _disc(
+    disc: np.ndarray, sharp: float32, columns: PixelRun, rows: PixelRun, pixels: PixelRun
+) -> None:
     x, y, _, _, on_axis = disc
     for at in range(len(pixels)):
         across, down = columns[at] - x, rows[at] - y
@@ -50,7 +52,7 @@ def _disc(disc: np.ndarray, sharp: float32, columns: Pixels, rows: Pixels, pixel
 
 @inlined
 def _capsule(
-    capsule: np.ndarray, sharp: float32, columns: Pixels, rows: Pixels, pixels: Pixels
+    capsule: np.ndarray, sharp: float32, columns: PixelRun, rows: PixelRun, pixels: PixelRun
 ) -> None:
     x, y, dx, dy, on_axis = capsule
     inverse = ONE / max(dx * dx + dy * dy, float32(1e-12))

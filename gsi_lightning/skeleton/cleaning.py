@@ -58,7 +58,7 @@ def clean(
     hidden: Bool[np.ndarray, "frame 17"],
 ) -> list[Segment]:
     """Cut a walk, with NaN for what is missing, into segments without NaN."""
-    joints, hidden = _without_strays(joints), hidden.copy()
+    joints, hidden = without_strays(joints), hidden.copy()
     _bridge(time, joints)
     # A lost arm need not cost the walk: folded onto its parent, a joint draws nothing.
     for joint in ELBOWS + WRISTS:
@@ -70,7 +70,7 @@ def clean(
     return [Segment(time[run], joints[run], hidden[run]) for run in unbroken(time)]
 
 
-def _without_strays(joints: Float[np.ndarray, "frame 17 axis"]) -> np.ndarray:
+def without_strays(joints: Float[np.ndarray, "frame 17 axis"]) -> np.ndarray:
     """A copy without both ends of any bone that is far longer than the body."""
     heights = np.abs(joints[:, HEAD] - joints[:, ANKLES[0]]).sum(axis=-1)
     joints, heights = joints.copy(), np.sort(heights[heights > 0])

@@ -3,6 +3,7 @@
 import numpy as np
 from jaxtyping import Bool, Float
 
+from gsi_lightning.skeleton.cleaning import without_strays
 from gsi_lightning.skeleton.topology import ANKLES, HIP_CENTER, SHOULDER_CENTER
 
 MIN_HEIGHT_SHARE = 0.65  # of the usual distance from the ankles up to the shoulders
@@ -14,6 +15,7 @@ def collapsed_poses(
     time: Float[np.ndarray, " frame"], joints: Float[np.ndarray, "frame 17 axis"]
 ) -> Bool[np.ndarray, " frame"]:
     """Frames in which the body is far shorter than usual, measured along the walk's upright."""
+    joints = without_strays(joints)  # One of those would outweigh the whole walk.
     shoulders = joints[:, SHOULDER_CENTER]
     body = shoulders - joints[:, ANKLES].mean(axis=1)
     trunk = shoulders - joints[:, HIP_CENTER]

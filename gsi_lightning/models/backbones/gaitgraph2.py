@@ -10,7 +10,7 @@ from gsi_lightning.errors import InputError
 from gsi_lightning.models.backbone import Backbone, Features
 from gsi_lightning.skeleton.topology import BONES, HEAD, JOINTS, MIRRORED, PARENTS
 
-Maps = Float[Tensor, "batch channel frame 17"]
+JointMaps = Float[Tensor, "batch channel frame 17"]
 HOPS = 3  # A joint itself, its neighbours, and theirs.
 TEMPORAL_KERNEL = 9
 REDUCTION = 8  # in a bottleneck
@@ -27,7 +27,7 @@ class GraphConvolution(nn.Module):
         self.edges = nn.Parameter(torch.ones_like(self.adjacency))
         self.linear = nn.Linear(HOPS * inputs, outputs, bias=False)
 
-    def forward(self, maps: Maps) -> Maps:
+    def forward(self, maps: JointMaps) -> JointMaps:
         by_joint = maps.permute(0, 2, 3, 1)
         gathered = (self.adjacency * self.edges) @ by_joint  # (batch, frame, joint x hop, channel)
         gathered = gathered.unflatten(2, (-1, HOPS)).flatten(3)
@@ -56,7 +56,7 @@ class Residual(nn.Module):
         if inputs != outputs or stride > 1:
             self.shortcut = _pointwise(inputs, outputs, stride or 1)
 
-    def forward(self, maps: Maps) -> Maps:
+    def forward(self, maps: JointMaps) -> JointMaps:
         return self.layers(maps).add_(self.shortcut(maps)).relu_()
 
 
@@ -85,13 +85,13 @@ class GaitGraph2(Backbone):
         nn.init.zeros_(self.embedding.bias)
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
-    def forward(self, templates: Maps) -> Features:
+    def forward(self, templates: JointMaps) -> Features:
         if self.training:
             return self._embed(templates)
         views = templates, templates.flip(2), templates[..., MIRRORED]
         return torch.cat([self._embed(view) for view in views], dim=1)
 
-    def _embed(self, joints: Maps) -> Features:
+    def _embed(self, joints: JointMaps) -> Features:
         branches = zip(self.inputs, _inputs(joints), strict=True)
         maps = [
             layers(own.contiguous(memory_format=torch.channels_last)) for layers, own in branches
@@ -100,7 +100,7 @@ class GaitGraph2(Backbone):
         return normalize(self.embedding(pooled).float(), dim=1)
 
 
-def _inputs(joints: Maps) -> list[Maps]:
+def _inputs(joints: JointMaps) -> list[JointMaps]:
     """Positions, velocities and bones, each in four channels and with the joints' third value."""
     flat, third = joints[:, :2], joints[:, 2:]
     positions = [flat, flat - flat[..., HEAD : HEAD + 1]]
