@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import torch
 
 import gsi_lightning as gsi
 from gsi_lightning.data.batches import to_tensors
@@ -63,6 +64,17 @@ class Inputs:
 
     def cycles(self, count: int) -> Cycles:
         return to_tensors(self.records(count))
+
+
+def require(device: str) -> None:
+    if device == "cuda" and not torch.cuda.is_available():
+        raise Unavailable("there is no GPU")
+
+
+def finish(device: str) -> None:
+    """Wait until the device has done what it was given."""
+    if device == "cuda":
+        torch.cuda.synchronize()
 
 
 def race(*rivals: Callable[[], object], rounds: int = 5) -> list[float]:

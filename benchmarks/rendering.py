@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 import torch
 
-from benchmarks.harness import Inputs, Result, Unavailable, race
+from benchmarks.harness import Inputs, Result, race, require
 from gsi_lightning.rendering.gsi import GsiJoints
 from gsi_lightning.rendering.rasterizer import Rasterizer
 from gsi_lightning.skeleton.projection import project
@@ -56,8 +56,7 @@ def draw(
 
 
 def on_a_gpu(inputs: Inputs, batch: int = 4096) -> Result:
-    if not torch.cuda.is_available():
-        raise Unavailable("there is no GPU")
+    require("cuda")
     points, rasterizer = GsiJoints().points(inputs.cycles(batch)), Rasterizer()
     moved = points.cuda()
 
@@ -79,5 +78,5 @@ CASES = {
     "render/canvas_128x88": partial(draw, lines=False, canvas=(128, 88)),
     "render/batch_1": partial(draw, lines=False, batch=1),
     "render/batch_1024": partial(draw, lines=False, batch=1024),
-    "render/gpu": on_a_gpu,
+    "gpu/render_joints": on_a_gpu,
 }

@@ -1,7 +1,7 @@
 """Drawing, loading and training on sequences."""
 
 import pickle
-import statistics
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
@@ -11,13 +11,12 @@ from torch import Tensor, nn
 from torch.utils.data import DataLoader, Dataset
 
 import gsi_lightning as gsi
-from benchmarks.harness import Inputs, Result, race
-from benchmarks.training import Stopwatch
+from benchmarks.harness import Inputs, Result, finish, race, require
+from benchmarks.training import our_step, plain_step
 from gsi_lightning.data.workers import cores
 from gsi_lightning.rendering.sequences import SkeletonMaps
 from gsi_lightning.skeleton.topology import BONES
 from gsi_lightning.training.hardware import Hardware
-from gsi_lightning.training.trainer import make_trainer, quiet_lightning
 
 SHAPES = [BONES, [(joint, joint) for joint in range(17)]]
 SUBJECTS, WALKS, FRAMES, WINDOW = 120, 16, 80, 30
@@ -57,6 +56,22 @@ def skeleton_maps(inputs: Inputs, batch: int = 32) -> Result:
     ours = draw({"poses": poses}).transpose(1, 2).flatten(0, 1).numpy()
     remark = f"NumPy over windows, which lose {np.abs(ours - numpy_maps(*arrays)).max():.3f}"
     return Result(len(ours) / fast, len(ours) / slow, "frames", remark)
+
+
+def skeleton_maps_on_a_gpu(inputs: Inputs, batch: int = 128) -> Result:
+    require("cuda")
+    torch.set_num_threads(1)
+    joints, draw = inputs.cycles(batch)["joints"], SkeletonMaps()
+    poses = torch.cat([joints, 0.5 + torch.rand_like(joints[..., :1]) / 2], dim=3)
+    moved = poses.cuda()
+
+    def on_device() -> None:
+        draw({"poses": moved})
+        finish("cuda")
+
+    fast, slow = race(on_device, lambda: draw({"poses": poses}))
+    frames = poses.shape[:2].numel()
+    return Result(frames / fast, frames / slow, "frames", "our own form for one CPU core")
 
 
 def noise_dataset(inputs: Inputs) -> gsi.Dataset:
@@ -122,28 +137,27 @@ class PlainBlock(nn.Module):
         return (self.layers(maps) + self.shortcut(maps)).relu_()
 
 
-def gaitbase(inputs: Inputs, precision: str = "auto", batch: int = 4, steps: int = 6) -> Result:
+def gaitbase(inputs: Inputs, device: str = "cpu", precision: str = "auto") -> Result:
     """At its full width. The baseline has its input ready, and only the cheaper of the losses."""
+    require(device)
     torch.set_num_threads(cores())
-    sampling = {"batch_size": batch, "per_subject": 2}
+    batch, per_subject = (128, 16) if device == "cuda" else (4, 2)
+    sampling = {"batch_size": batch, "per_subject": per_subject}
     module, datamodule = gsi.build(
         noise_dataset(inputs), experiment="gaitbase", sampling=sampling, cache_dir=inputs.scratch
     )
-    module.batch_norms = []  # They would be measured when training ends, outside the timing.
-    watch, hardware = Stopwatch(), Hardware(accelerator="cpu", precision=precision)
-    with quiet_lightning():
-        trainer = make_trainer(hardware, [watch], hardware.training_precision(), max_steps=steps)
-        trainer.fit(module, datamodule)
-    ours = statistics.median(np.diff(watch.marks))
+    hardware = Hardware(accelerator=device, precision=precision)
+    ours = our_step(module, datamodule, hardware, rounds=5)
 
     frames = nn.Sequential(
         *(nn.Conv2d(1, 64, 3, 1, 1, bias=False), nn.BatchNorm2d(64), nn.ReLU(inplace=True)),
         *map(PlainBlock, (64, 64, 128, 256), (64, 128, 256, 512), (1, 2, 2, 1)),
-    )
-    strip_maps = nn.Parameter(torch.randn(16, 512, 256) / 512)
-    classes = nn.Parameter(torch.randn(16, 256, SUBJECTS // 2) / 256)
+    ).to(device)
+    strip_maps = nn.Parameter(torch.randn(16, 512, 256, device=device) / 512)
+    classes = nn.Parameter(torch.randn(16, 256, SUBJECTS // 2, device=device) / 256)
     optimizer = torch.optim.SGD([*frames.parameters(), strip_maps, classes], 0.001, momentum=0.9)
-    images, labels = torch.rand(batch * WINDOW, 1, 64, 44), torch.arange(batch).expand(16, -1)
+    images = torch.rand(batch * WINDOW, 1, 64, 44, device=device)
+    labels = (torch.arange(batch, device=device) // per_subject).expand(16, -1)
 
     def step() -> None:
         optimizer.zero_grad()
@@ -152,8 +166,8 @@ def gaitbase(inputs: Inputs, precision: str = "auto", batch: int = 4, steps: int
         nn.functional.cross_entropy((features @ classes).transpose(1, 2), labels).backward()
         optimizer.step()
 
-    (plain,) = race(step, rounds=3)
-    remark = f"the same network in plain fp32; ours is {trainer.precision}"
+    plain = plain_step(step, device, rounds=3)
+    remark = f"the same network in plain fp32; ours is {hardware.training_precision()}"
     return Result(batch / ours, batch / plain, "sequences", remark)
 
 
@@ -161,5 +175,7 @@ CASES = {
     "render/skeleton_maps": skeleton_maps,
     "load/sequences": load,
     "train/gaitbase": gaitbase,
-    "train/fp32_gaitbase": lambda inputs: gaitbase(inputs, "32-true"),
+    "train/fp32_gaitbase": partial(gaitbase, precision="32-true"),
+    "gpu/render_skeleton_maps": skeleton_maps_on_a_gpu,
+    "gpu/train_gaitbase": partial(gaitbase, device="cuda"),
 }

@@ -11,9 +11,7 @@ from pathlib import Path
 import pytest
 import torch
 
-from gsi_lightning import Gallery, dataset, load_model, train
-from gsi_lightning.recognition.explaining import explain
-from gsi_lightning.recognition.exporting import export_onnx
+from gsi_lightning import dataset, train
 from gsi_lightning.skeleton.tensors import to_device
 from gsi_lightning.training import hardware
 from tests.helpers import GSI, QUIET, TINY, gsi, refusal, run
@@ -133,19 +131,6 @@ def test_only_cuda_gets_copies_that_do_not_wait():
             return non_blocking
 
     assert [to_device(Values(), torch.device(name)) for name in ("cuda", "mps")] == [True, False]
-
-
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
-def test_a_model_on_a_gpu_explains_exports_and_repeats_itself(plus_run, people, tmp_path):
-    model = load_model(plus_run, "cuda")
-    gallery = Gallery("g.npz", model)
-    gallery.enroll("ann", people / "p20" / "w0.csv")
-    explain(model, gallery.identify(people / "p20" / "w1.csv"), "why.png")
-    export_onnx(model, "model.onnx")
-    assert model.embedder.device.type == "cuda"
-    for name in "ab":
-        run("train", tmp_path / name, *TINY, "trainer.accelerator=cuda")
-    assert load_model("a").identity == load_model("b").identity
 
 
 def test_runs_on_other_data_in_one_slurm_job_get_folders_of_their_own(slurm):

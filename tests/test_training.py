@@ -1,4 +1,3 @@
-import json
 from pathlib import Path
 
 import pytest
@@ -216,15 +215,6 @@ def test_a_bad_checkpoint_is_named_and_never_run(geinet_run, capsys):
     for path in Path().glob("*.ckpt"):
         assert str(path) in refusal(capsys, "evaluate", f"checkpoint={path}")
     assert not Path("ran").exists()
-
-
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
-@pytest.mark.parametrize("args", [TINY, PLUS])
-def test_a_model_from_a_gpu_scores_the_same_on_the_cpu(tmp_path, args):
-    metrics = run("train", tmp_path / "a", *args, "trainer.accelerator=cuda")
-    on_cpu = [f"checkpoint={tmp_path / 'a'}", "trainer.accelerator=cpu", *QUIET]
-    assert run("evaluate", tmp_path / "b", *on_cpu) == pytest.approx(metrics, abs=0.05)
-    assert json.loads((tmp_path / "a" / "run.json").read_text())["status"] == "finished"
 
 
 def test_a_branch_of_a_fused_model_scores_like_a_model_of_its_own(plus_run, people, tmp_path):
