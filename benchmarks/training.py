@@ -14,8 +14,9 @@ from torch import nn
 import gsi_lightning as gsi
 from benchmarks.harness import Inputs, Result, finish, race, require
 from gsi_lightning.data.workers import cores
+from gsi_lightning.models.embedder import repeatable_convolutions
 from gsi_lightning.training.hardware import Hardware
-from gsi_lightning.training.trainer import make_trainer, quiet_lightning, repeatable_convolutions
+from gsi_lightning.training.trainer import make_trainer, quiet_lightning
 
 BATCH, ROUNDS = 64, 30
 STEPS_AT_ONCE = {"cpu": 1, "cuda": 10}  # Waiting for a GPU after each step would slow it down.

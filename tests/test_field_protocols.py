@@ -167,6 +167,7 @@ def test_the_right_pickle_is_taken_from_a_folder_of_several():
         (["data=gait3d", "data.root=ou"], "data.partition=FILE"),
         (["data=gait3d", "data.root=ou", "data.partition=p.json"], "no PROBE_SET"),
         (["data=ou_mvlp", "data.root=ou", "data.partition=absent.json"], "check the path"),
+        (["data=ou_mvlp", "data.root=ou", "data.partition=comma.json"], "not JSON at line 2"),
         (["data=ou_mvlp", "data.root=ou", "data.partition=both.json"], "subject 2 in both"),
         (["data=ou_mvlp", "data.root=ou", "data.partition=p.json"], "none of the subjects"),
         (["data=ou_mvlp", "data.root=ou/00001"], "<subject>/<type>/<view>"),
@@ -177,6 +178,7 @@ def test_the_right_pickle_is_taken_from_a_folder_of_several():
 def test_a_wrong_root_or_partition_is_named(capsys, args, cause):
     write_set("ou", OU_MVLP[:8])
     Path("p.json").write_text('{"TRAIN_SET": ["1"], "TEST_SET": ["7"]}', "utf-16")
+    Path("comma.json").write_text('{"TRAIN_SET": ["1"],\n "TEST_SET": ["7",]}')
     Path("both.json").write_text('{"TRAIN_SET": ["1", "002"], "TEST_SET": ["2"]}')
     assert cause in refusal(capsys, "train", *GAITBASE, *args)
 

@@ -23,11 +23,17 @@ MODELS = {
     "gaitbase": ["experiment=gaitbase", "backbone.width=8", *STEPS],
     "deepgaitv2": ["experiment=deepgaitv2", "backbone.width=8", *STEPS],
     "skeletongait": ["experiment=skeletongait", "backbone.width=8", *STEPS],
+    "pretrained": ["backbone=pretrained", "backbone.name=resnet", "backbone.frozen=false", *EPOCHS],
     "gaitgraph2": ["experiment=gaitgraph2", *STEPS],
 }
 
 
 def train_on_gpu(name, folder):
+    if name == "pretrained":
+        transformers = pytest.importorskip("transformers")
+        config = transformers.ResNetConfig(hidden_sizes=[8, 8, 16, 16], depths=[1, 1, 1, 1])
+        if not Path("resnet").exists():
+            transformers.ResNetModel(config).save_pretrained("resnet")
     return run("train", Path(folder), *MODELS[name], *DATA, *QUIET, "trainer.accelerator=cuda")
 
 

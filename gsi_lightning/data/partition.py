@@ -26,6 +26,11 @@ class Partition(BaseModel):
             given = cls(**{key.lower(): names for key, names in lists.items()})
         except OSError as error:
             raise InputError(f"data.partition={path}: {error.strerror}; check the path") from error
+        except json.JSONDecodeError as error:
+            raise InputError(
+                f"data.partition={path} is not JSON at line {error.lineno} ({error.msg}); correct "
+                "that line, remembering that JSON has no comments and no comma after a last item"
+            ) from error
         except (ValueError, ValidationError, AttributeError) as error:
             raise InputError(
                 f"data.partition={path} is not JSON with the lists TRAIN_SET and TEST_SET; give "

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -111,7 +111,9 @@ class Embedder(nn.Module):
 
     def features(self, templates: Mapping[str, Templates]) -> dict[str, Features]:
         """The backbones' outputs, for the branches whose templates are given."""
-        return {name: self.backbones[name](batch) for name, batch in templates.items()}
+        # A GPU would otherwise round more coarsely than the CPU on which a gallery was enrolled.
+        with repeatable_convolutions():
+            return {name: self.backbones[name](batch) for name, batch in templates.items()}
 
     def whitened(self, features: Mapping[str, Features]) -> dict[str, Features]:
         """Each branch's features as they are compared: whitened and adapted, if the branch is."""
@@ -195,6 +197,13 @@ def evaluating(module: nn.Module) -> Iterator[None]:
     finally:
         for layer, training in modes.items():
             layer.training = training
+
+
+def repeatable_convolutions() -> Any:
+    """A context in which cuDNN picks repeatable algorithms, and 32 bits mean 32 bits."""
+    return torch.backends.cudnn.flags(
+        enabled=True, benchmark=False, deterministic=True, allow_tf32=False
+    )
 
 
 def _check_match(branch: str, sequence: bool, backbone: type[Backbone]) -> None:

@@ -13,6 +13,7 @@ import torch
 
 from gsi_lightning.data.workers import cores
 from gsi_lightning.errors import InputError, one_line
+from gsi_lightning.models.embedder import repeatable_convolutions
 from gsi_lightning.registry import register
 from gsi_lightning.reporting import comparison, tables
 from gsi_lightning.reporting.provenance import software
@@ -23,7 +24,7 @@ from gsi_lightning.training import hardware
 from gsi_lightning.training.config import CommonConfig
 from gsi_lightning.training.distributed import launched_rank, run_on_every_device
 from gsi_lightning.training.folder import RunFolder
-from gsi_lightning.training.trainer import quiet_lightning, repeatable_convolutions
+from gsi_lightning.training.trainer import quiet_lightning
 
 log = logging.getLogger(__name__)
 
