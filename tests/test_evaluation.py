@@ -36,6 +36,7 @@ def test_it_reproduces_the_outside_figures(shared, tmp_path, views, distance, ex
 @pytest.mark.parametrize("distance", ["cosine", "euclidean"])
 def test_it_agrees_with_a_slow_obvious_version(distance, monkeypatch):
     monkeypatch.setattr(matching, "MAX_PAIRS", 200)
+    monkeypatch.setattr("gsi_lightning.models.distances.GALLERY_BLOCK", 3)
     rng = np.random.default_rng(0)
     subject = rng.integers(12, size=120)
     vectors = rng.normal(size=(12, 8))[subject] + rng.normal(size=(120, 8)) + 1

@@ -14,6 +14,7 @@ Embeddings = Float[Tensor, "item feature *part"]
 Vectors = Float[Tensor, "item part feature"]
 """As they are compared. Each part is compared on its own, and the results are averaged."""
 ROWS_AT_ONCE = 4096
+GALLERY_BLOCK = 1024  # So few walks' distances stay in the processor's cache between the parts.
 
 
 def by_part(embeddings: Embeddings) -> Vectors:
@@ -49,6 +50,8 @@ def similarities(
         total = probes.flatten(1) @ gallery.flatten(1).T
     else:
         total = probes.new_zeros(len(probes), len(gallery))
-        for part in range(parts):
-            total -= torch.cdist(probes[:, part], gallery[:, part])
+        blocks = zip(gallery.split(GALLERY_BLOCK), total.split(GALLERY_BLOCK, dim=1), strict=True)
+        for walks, sums in blocks:
+            for part in range(parts):
+                sums -= torch.cdist(probes[:, part], walks[:, part])
     return total if parts == 1 else total.div_(parts)
