@@ -79,5 +79,5 @@ def save_explanation(
             marked.imshow(np.zeros(lost.shape), cmap="gray", alpha=template.max(axis=2) / 255 * 0.4)
         for axes in row:
             axes.set(xticks=[], yticks=[])
-    figure.colorbar(heat, ax=grid, shrink=0.7, label="Similarity lost when the region is blanked")
+    figure.colorbar(heat, ax=grid, shrink=0.7, label="Cosine lost when the region is blanked")
     _save(figure, path)
