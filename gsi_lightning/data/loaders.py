@@ -16,8 +16,9 @@ from gsi_lightning.data.batches import Batch
 from gsi_lightning.data.samples import Rows, Windows
 from gsi_lightning.data.sampling import Batches, Indices
 from gsi_lightning.data.store import Store
+from gsi_lightning.data.workers import cores
 
-BATCHES_AHEAD = 4  # Each has a thread, so that a slow disk serves several at once.
+MAX_BATCHES_AHEAD = 4  # Each has a thread, so that a slow disk serves several at once.
 
 
 class TrainingLoader:
@@ -76,10 +77,11 @@ def _loaded(tasks: Iterable[Callable[[], Batch]], store: Store) -> Iterator[Batc
     if not store.has_sequences:
         yield from (task() for task in tasks)
         return
-    with ThreadPoolExecutor(BATCHES_AHEAD) as threads:
+    ahead = min(MAX_BATCHES_AHEAD, cores())
+    with ThreadPoolExecutor(ahead) as threads:
         pending: deque[Future[Batch]] = deque()
         for task in tasks:
             pending.append(threads.submit(task))
-            if len(pending) > BATCHES_AHEAD:
+            if len(pending) > ahead:
                 yield pending.popleft().result()
         yield from (future.result() for future in pending)

@@ -65,8 +65,13 @@ class Samples:
         cycles = to_tensors(self.cycles[rows])
         if windows is None:
             windows = self.ranges[rows, :1] + np.arange(self.lengths(rows).max())
-        for name in self.frames.dtype.names or ():
-            cycles[name] = torch.from_numpy(self.frames[name][windows])  # type: ignore[literal-required]
+        if not self.has_sequences:
+            return cycles
+        # `take` is faster than indexing. It must get whole records, because it would first copy
+        # all of a field that lies between others.
+        frames = self.frames.take(windows)
+        for name in frames.dtype.names or ():
+            cycles[name] = torch.from_numpy(np.ascontiguousarray(frames[name]))  # type: ignore[literal-required]
         return cycles
 
     def middle_windows(self, rows: Rows, length: int) -> Windows:
