@@ -115,7 +115,7 @@ def load(inputs: Inputs, batch: int = 128, batches: int = 60) -> Result:
         for _ in islice(loader, batches):
             pass
 
-    fast, *slow = race(*(lambda each=each: exhaust(each) for each in (ours, *plain)), rounds=3)
+    fast, *slow = race(*(lambda each=each: exhaust(each) for each in (ours, *plain)), rounds=9)
     remark = f"a DataLoader over pickles, with the better of 0 and {cores()} workers"
     return Result(batch * batches / fast, batch * batches / min(slow), "sequences", remark)
 

@@ -1,5 +1,5 @@
 # @package _global_
-# The published recipe for CASIA-B. On a laptop, lower backbone.width and trainer.max_steps.
+# The published recipe for CASIA-B. docs/results.md has one that a laptop can train.
 defaults:
   - override /representation: silhouettes
   - override /backbone: gaitbase
