@@ -3,6 +3,7 @@
 import logging
 import os
 import sys
+from argparse import ArgumentParser
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -108,7 +109,7 @@ def launch(command: str, task: Callable[[DictConfig], None], line: CommandLine) 
             refusals.append(error)
 
     main = hydra.main(str(composing.ROOT / "conf"), command, version_base="1.3")
-    with composing.short_errors(command), _as_command_line(args):
+    with composing.short_errors(command), _as_command_line(args), _unchecked_help():
         main(task_in_any_process if line.sweeping else task_holding_refusal)()
     if refusals:
         raise refusals[0]
@@ -154,3 +155,14 @@ def _as_command_line(args: Sequence[str]) -> Iterator[None]:
         yield
     finally:
         sys.argv = before
+
+
+@contextmanager
+def _unchecked_help() -> Iterator[None]:
+    """Hydra 1.3 gives argparse a help text that is no string, which argparse would refuse."""
+    check = ArgumentParser._check_help  # type: ignore[attr-defined]
+    ArgumentParser._check_help = lambda parser, action: None  # type: ignore[attr-defined]
+    try:
+        yield
+    finally:
+        ArgumentParser._check_help = check  # type: ignore[attr-defined]
