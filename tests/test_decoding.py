@@ -25,8 +25,8 @@ def write_clip(ending, codec, numbers=range(100)):
     options = {"movflags": "faststart"} if ending == "mp4" else {}
     with av.open(str(path), "w", options=options) as output:
         stream = output.add_stream(codec, 25, options={"g": "10"})
-        stream.width, stream.height = 64, 48
-        stream.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
+        stream.codec_context.width, stream.codec_context.height = 64, 48
+        stream.codec_context.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
         for number in numbers:
             noise = np.random.default_rng(number).integers(0, 40, (48, 64, 3))
             frame = av.VideoFrame.from_ndarray((noise + 2 * number).astype(np.uint8), "rgb24")

@@ -53,8 +53,7 @@ def test_supervised_contrastive():
 def test_arcface():
     made = objective(arcface=1, arcface_margin=0.2, arcface_scale=10)
     (centres,) = made.parameters()
-    centres = centres if len(centres) == 6 else centres.T  # The library has stored it both ways.
-    angles = (normalize(FEATURES) @ normalize(centres, dim=0)).acos()
+    angles = (normalize(FEATURES) @ normalize(centres).T).acos()
     angles = angles + 0.2 * torch.eye(4)[LABELS]
     expected = torch.nn.functional.cross_entropy(10 * angles.cos(), LABELS)
     assert value(made) == pytest.approx(expected.item(), 1e-5)

@@ -71,6 +71,9 @@ def test_every_command_of_the_first_release_still_composes(first_release):
 def test_a_run_that_the_first_release_began_goes_on(first_release, tmp_path, capsys):
     args = [*TINY, "validation=true", "trainer.patience=60", "trainer.max_epochs=60"]
     env = os.environ | {"PYTHONPATH": str(first_release), "GSI_CACHE_DIR": str(tmp_path / "cache")}
+    # That release was made for a Python whose argparse still took Hydra's help texts.
+    unchecked = "import argparse; argparse.ArgumentParser._check_help = lambda *_: None"
+    (first_release / "sitecustomize.py").write_text(unchecked)
     process = subprocess.Popen([*GSI, "train", *args, "hydra.run.dir=run"], env=env)
     while not Path("run/checkpoints/last.ckpt").exists():
         assert process.poll() is None

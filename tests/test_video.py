@@ -31,7 +31,7 @@ def decode(path):
 def write_video(path, images, times=None, rotation=0):
     with av.open(str(path), "w") as output:
         stream = output.add_stream("libx264", 25, options={"crf": "12", "preset": "ultrafast"})
-        stream.height, stream.width = images[0].shape[:2]
+        stream.codec_context.height, stream.codec_context.width = images[0].shape[:2]
         stream.codec_context.time_base = Fraction(1, 1000)
         if rotation:
             stream.set_display_rotation(rotation)
@@ -167,7 +167,7 @@ def test_an_avi_with_dropped_frames_keeps_its_cadence(images, upright):
     kept = [at for at in range(len(images)) if at < 6 or at % 2]
     with av.open("dropped.avi", "w") as output:
         stream = output.add_stream("mpeg4", 25, bit_rate=10**7)
-        stream.height, stream.width = images[0].shape[:2]
+        stream.codec_context.height, stream.codec_context.width = images[0].shape[:2]
         for at in kept:
             frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(images[at]), "rgb24")
             frame.pts = at

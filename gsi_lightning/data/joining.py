@@ -17,6 +17,9 @@ class Concatenated:
         self.arrays, self.dtype = arrays, arrays[0].dtype
         self.starts = _starts([len(array) for array in arrays])
 
+    def take(self, places: np.ndarray) -> np.ndarray:
+        return self[places]
+
     def __getitem__(self, index: Any) -> Any:
         if isinstance(index, str):
             return Concatenated([array[index] for array in self.arrays])

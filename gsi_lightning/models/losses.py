@@ -1,6 +1,5 @@
 """The losses that come with the package, and the base class for a user's own."""
 
-import math
 from typing import ClassVar
 
 import torch
@@ -120,7 +119,7 @@ class ArcFace(Loss):
         from pytorch_metric_learning.losses import ArcFaceLoss
 
         super().__init__()
-        self.loss = ArcFaceLoss(subjects, features, margin=math.degrees(margin), scale=scale)
+        self.loss = ArcFaceLoss(subjects, features, margin=margin, scale=scale)
         # The library draws the class centres so long that a step would barely turn them.
         (centres,) = self.loss.parameters()
         nn.init.normal_(centres, std=features**-0.5)

@@ -38,8 +38,8 @@ def save_overlay(path: Path, video: Video, walks: Sequence[Recording]) -> None:
             image = Image.fromarray(frame.image)
             if not at:
                 zoom = max(1, MIN_HEIGHT / image.height)
-                stream.width, stream.height = (round(side * zoom / 2) * 2 for side in image.size)
-            image = image.resize((stream.width, stream.height))
+                stream.codec_context.width, stream.codec_context.height = (round(side * zoom / 2) * 2 for side in image.size)
+            image = image.resize((stream.codec_context.width, stream.codec_context.height))
             _draw(image, poses[frame.time] * image.height)
             output.mux(stream.encode(av.VideoFrame.from_image(image)))
         output.mux(stream.encode())

@@ -24,9 +24,10 @@ class ResidualBlock(nn.Module):
         self.first = _convolution(inputs, outputs, (3, 3), stride)
         self.temporal = _convolution(outputs, outputs, (3, 1)) if temporal else None
         self.second = _convolution(outputs, outputs, (3, 3))
+        self.stride = stride
         self.shortcut: nn.Module = nn.Identity()
         if stride > 1 or inputs != outputs:
-            self.shortcut = _convolution(inputs, outputs, (1, 1), stride)
+            self.shortcut = _convolution(inputs, outputs, (1, 1))
 
     def forward(self, maps: Maps, frames: int) -> Maps:
         hidden = self.first(maps).relu_()
@@ -38,7 +39,9 @@ class ResidualBlock(nn.Module):
             mixed = self.temporal(by_frame.permute(0, 3, 1, 2)).permute(0, 2, 3, 1)
             mixed = mixed.reshape(-1, height, width, channels).permute(0, 3, 1, 2)
             hidden = (hidden + mixed).relu_()
-        return self.second(hidden).add_(self.shortcut(maps)).relu_()
+        # With a stride of its own and under 8 channels, the shortcut would crash torch on AVX2.
+        thinned = maps[:, :, :: self.stride, :: self.stride]
+        return self.second(hidden).add_(self.shortcut(thinned)).relu_()
 
 
 class StripNetwork(Backbone):

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import av
 import numpy as np
@@ -34,18 +33,27 @@ class Frame:
     pixel_aspect: Fraction
 
     @property
-    def size(self) -> tuple[int, int]:
-        """Width and height of `image`, before any rotation."""
-        width, height = float(self.decoded.width * self.pixel_aspect), self.decoded.height
-        shrink = min(1, MAX_SIDE / max(width, height))
-        return max(1, round(width * shrink)), max(1, round(height * shrink))
+    def is_shrunk(self) -> bool:
+        """Whether `image` has fewer pixels than the video."""
+        return max(self._size()) > MAX_SIDE
 
     @cached_property
     def image(self) -> UInt8[np.ndarray, "row column 3"]:
         """Converted on first use, since many frames are never looked at."""
-        width, height = self.size
+        return self._converted(MAX_SIDE / max(self._size()) if self.is_shrunk else 1)
+
+    @cached_property
+    def full_image(self) -> UInt8[np.ndarray, "row column 3"]:
+        return self._converted(1) if self.is_shrunk else self.image
+
+    def _size(self) -> tuple[float, float]:
+        """Width and height in square pixels, before any rotation."""
+        return float(self.decoded.width * self.pixel_aspect), self.decoded.height
+
+    def _converted(self, scale: float) -> UInt8[np.ndarray, "row column 3"]:
+        width, height = (max(1, round(side * scale)) for side in self._size())
         image = self.decoded.to_ndarray(width=width, height=height, format="rgb24", threads=1)
-        return np.rot90(image, round(self.decoded.rotation / 90))
+        return np.ascontiguousarray(np.rot90(image, round(self.decoded.rotation / 90)))
 
 
 class Video:
@@ -58,7 +66,7 @@ class Video:
     def __iter__(self) -> Iterator[Frame]:
         with _opened(self.path) as container:
             stream = container.streams.video[0]
-            check_limit(stream.width * stream.height, MAX_PIXELS, "pixels a frame")
+            check_limit(stream.codec_context.width * stream.codec_context.height, MAX_PIXELS, "pixels a frame")
             check_limit(stream.frames, MAX_FRAMES, "frames")
             own_rate = float(stream.guessed_rate or 25)
             speed = (self.timing.fps or own_rate) / own_rate * (self.timing.speed or 1)
@@ -107,12 +115,9 @@ class Video:
 
 @contextmanager
 def _opened(path: Path) -> Iterator[Container]:
-    # Before version 19, PyAV fails on a title that is not UTF-8 unless it is told otherwise.
-    is_old = int(av.__version__.partition(".")[0]) < 19
-    options: dict[str, Any] = {"metadata_errors": "ignore"} if is_old else {}
     try:
         with av.open(
-            str(path.absolute()), "r", container_options={"format_whitelist": CONTAINERS}, **options
+            str(path.absolute()), "r", container_options={"format_whitelist": CONTAINERS}
         ) as container:
             if not container.streams.video:
                 raise InputError("it has no video stream")
