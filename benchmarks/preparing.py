@@ -20,6 +20,7 @@ from gsi_lightning.sources.datasets.folder import Folder
 from gsi_lightning.sources.formats.timing import REAL_TIME
 from gsi_lightning.sources.recording import Recording
 from gsi_lightning.sources.source import Clip, Label, Request
+from gsi_lightning.sources.video.landmarker import MediaPipe
 
 EVERY_NTH_CLIP = 7
 
@@ -72,7 +73,7 @@ def video(inputs: Inputs) -> Result:
         lambda: ours.extend(process(Folder(), clips, extractor, inputs.scratch, cores()))
     )
     slow = seconds(
-        lambda: plain.extend(isolated_map(partial(every_frame, reader.bundle), files, cores()))
+        lambda: plain.extend(isolated_map(partial(every_frame, MediaPipe().bundle), files, cores()))
     )
     kept = sum(rows.cycles["disjoint"].sum() for info, rows in ours if not info.partial)
     found = sum(len(cut.disjoint) for cut in map(extractor.extract, plain) if not cut.partial)

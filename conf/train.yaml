@@ -5,6 +5,7 @@ defaults:
   - data: synthetic
   - representation: gsi_joints
   - backbone: geinet # for every representation that has none of its own
+  - pose_estimator: mediapipe
   - loss: cross_entropy
   - optimizer: adamw
   - schedule: cosine

@@ -31,6 +31,8 @@ if TYPE_CHECKING:
     from gsi_lightning.sources.source import Clip as Clip
     from gsi_lightning.sources.source import Label as Label
     from gsi_lightning.sources.source import Source as Source
+    from gsi_lightning.sources.video.estimator import Pose as Pose
+    from gsi_lightning.sources.video.estimator import PoseEstimator as PoseEstimator
     from gsi_lightning.training.api import Run as Run
     from gsi_lightning.training.api import build as build
     from gsi_lightning.training.api import dataset as dataset
@@ -61,6 +63,8 @@ _MODULES = {
     "Clip": "sources.source",
     "Label": "sources.source",
     "Source": "sources.source",
+    "Pose": "sources.video.estimator",
+    "PoseEstimator": "sources.video.estimator",
     "Run": "training.api",
     "build": "training.api",
     "dataset": "training.api",

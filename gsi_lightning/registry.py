@@ -36,6 +36,7 @@ BUILT_IN = {
     "kth": "sources.datasets.kth.Kth",
     "prepared": "sources.datasets.prepared.Prepared",
     "prepared_reader": "sources.datasets.prepared.PreparedReader",
+    "mediapipe": "sources.video.landmarker.MediaPipe",
     "synthetic": "sources.synthetic.dataset.Synthetic",
     "body_measures": "rendering.measures.BodyMeasures",
     "cadence": "rendering.silhouettes.Cadence",

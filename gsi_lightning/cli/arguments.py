@@ -29,9 +29,12 @@ class ReadingOptions(CommonOptions):
 
     data: dict[str, Any] = {}
     pose_model: str | None = None
+    pose_estimator: str | None = None
+    track: str | None = None
 
     def reader_settings(self) -> dict[str, Any]:
-        return self.data | self.model_dump(include={"pose_model", "cache_dir"}, exclude_none=True)
+        keys = {"pose_model", "pose_estimator", "track", "cache_dir"}
+        return self.data | self.model_dump(include=keys, exclude_none=True)
 
     def start_computing(self) -> int:
         """Apply `threads`, and return the number of workers."""

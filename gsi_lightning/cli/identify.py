@@ -7,9 +7,11 @@ from typing import Any, Literal
 from pydantic import Field, PositiveInt
 
 from gsi_lightning.cli.arguments import ReadingOptions, fail_for, parse_args
+from gsi_lightning.recognition import named_video
 from gsi_lightning.recognition.batch import use_files, walk_files
 from gsi_lightning.recognition.gallery import FALSE_ACCEPT, MIN_COHORT, Gallery, Identification
 from gsi_lightning.recognition.model import Model, load_model
+from gsi_lightning.recognition.walks import Walk
 from gsi_lightning.reporting.table import Table
 
 
@@ -21,6 +23,7 @@ class IdentifyOptions(ReadingOptions):
     format: Literal["table", "json"] = "table"
     false_accept: float = Field(FALSE_ACCEPT, gt=0, lt=1)
     explain: Path | None = None
+    video: Path | None = None
 
 
 def main(args: list[str]) -> None:
@@ -30,10 +33,13 @@ def main(args: list[str]) -> None:
     gallery = Gallery(options.gallery, model)
     gallery.identify_all([])  # An empty gallery is refused before any video is read.
     reader = model.reader(**options.reader_settings())
+    paths = list(walk_files(options.paths))
+    videos = named_video.outputs(paths, options.video) if options.video else {}
     files = use_files(
-        model.embed_walk, reader, list(walk_files(options.paths)), workers, one_person=False
+        lambda walk: (walk, model.embed_walk(walk)), reader, paths, workers, one_person=False
     )
-    probes = [walk for _, walk in files.walks]
+    walks = [walk for _, (walk, _) in files.walks]
+    probes = [probe for _, (_, probe) in files.walks]
     results = gallery.identify_all(probes, options.false_accept, options.top)
 
     if options.format == "json":
@@ -41,19 +47,28 @@ def main(args: list[str]) -> None:
             {"walk": str(path), "verdict": "error", "error": str(error)}
             for path, error in files.errors.items()
         ]
-        print(json.dumps([*map(_as_json, results), *failed], indent=2))
+        print(json.dumps([*map(_as_json, walks, results), *failed], indent=2))
     elif results:
-        _as_table(results, model, options).print()
+        _as_table(walks, results, model, options).print()
     if options.explain:
         from gsi_lightning.recognition.explaining import explain_all
 
         explain_all(model, results, options.explain)
+    answers: dict[Path, list[tuple[Walk, Identification]]] = {}
+    for (path, (walk, _)), result in zip(files.walks, results, strict=True):
+        answers.setdefault(path, []).append((walk, result))
+    for path in videos.keys() & answers.keys():
+        named_video.save(videos[path], path, reader.reading.conventions, answers[path])
     fail_for(files.errors)
 
 
-def _as_json(result: Identification) -> dict[str, Any]:
+def _as_json(walk: Walk, result: Identification) -> dict[str, Any]:
+    start, end = walk.span
     return {
         "walk": result.probe.name,
+        "track": walk.track,
+        "start": round(start, 3),
+        "end": round(end, 3),
         "cycles": result.probe.cycles,
         "verdict": result.verdict,
         "person": result.person,
@@ -64,12 +79,17 @@ def _as_json(result: Identification) -> dict[str, Any]:
     }
 
 
-def _as_table(results: list[Identification], model: Model, options: IdentifyOptions) -> Table:
+def _as_table(
+    walks: list[Walk], results: list[Identification], model: Model, options: IdentifyOptions
+) -> Table:
     rows = []
-    for result in results:
+    for walk, result in zip(walks, results, strict=True):
         ranking = [f"{each.person} {each.similarity:.2f}" for each in result.ranking]
         cycles = str(result.probe.cycles or "no whole cycle")
-        rows.append([result.probe.name, cycles, result.person or result.verdict, *ranking])
+        seconds = " to ".join(f"{time:.1f}" for time in walk.span)
+        rows.append(
+            [walk.name, walk.track, seconds, cycles, result.person or result.verdict, *ranking]
+        )
     first = results[0]
     ranks = [f"Rank {at + 1}" for at in range(len(first.ranking))]
 
@@ -87,4 +107,4 @@ def _as_table(results: list[Identification], model: Model, options: IdentifyOpti
     if model.metadata.recipe.get("synthetic"):
         note += " The model was trained on SYNTHETIC data."
     title = f"Similarity to the people in {options.gallery}"
-    return Table("", title, ["Walk", "Cycles", "Answer", *ranks], rows, note)
+    return Table("", title, ["Walk", "Track", "Seconds", "Cycles", "Answer", *ranks], rows, note)

@@ -21,7 +21,12 @@ def main(args: list[str]) -> None:
     (path,) = options.paths
     out = options.out or Path("runs", "render", path.stem)
     reader = WalkReader.of(Reading(), **options.reader_settings())
-    counts = preview(path, reader, out, options)
+    walks = preview(path, reader, out, options)
+    for walk, count in walks:
+        if walk.recording.person:
+            start, end = walk.span
+            print(f"Track {walk.track}, {start:.1f} to {end:.1f} s: {count} cycles")
+    counts = [count for _, count in walks]
     summary = f"{sum(counts)} cycles in {len(counts)} walks"
     if 0 in counts:
         summary += f", {counts.count(0)} of them with steps but no whole cycle"

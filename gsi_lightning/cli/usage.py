@@ -3,7 +3,8 @@
 _FILES = """\
 Skeleton files are read like the model's training data, unless told otherwise:
   data.joints=kinect25 data.unit=mm data.up=-y data.fps=60 data.dimensions=2
-  data.away=-z data.speed=4 data.image_size=[1920,1080] data.person=ID
+  data.away=-z data.speed=4 data.image_size=[1920,1080]
+track=2 takes one of the people in a file, and pose_estimator=MODULE.CLASS reads videos.
 A model with classes of your own needs plugins=[MODULE]."""
 
 COMMANDS = {
@@ -43,7 +44,7 @@ Extract poses and cycles into the cache, and say how well that went.
 Show what the model sees in a video or skeleton file.
 
   gsi render FILE [out=FOLDER] [radius=8] [thickness=8] [heading=auto] [scale=metric]
-      [tilt=remove] [occluded=keep] [pose_model=PATH]
+      [tilt=remove] [occluded=keep] [track=2] [pose_model=PATH] [pose_estimator=MODULE.CLASS]
       [data.joints=kinect25] [data.unit=mm] [data.up=-y] [data.fps=60] [data.speed=4]""",
     "report": """\
 Compare any runs and sweeps on one page.
@@ -68,7 +69,7 @@ Add walks to a gallery, list it, or remove a person from it.
 Rank the enrolled people for each walk.
 
   gsi identify checkpoint=CKPT gallery=FILE WALK... [top=3] [format=table|json]
-      [false_accept=0.01] [explain=FOLDER]
+      [false_accept=0.01] [explain=FOLDER] [video=FOLDER]
 
 {_FILES}""",
     "export": """\

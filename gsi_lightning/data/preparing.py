@@ -27,7 +27,8 @@ from gsi_lightning.data.workers import CRASHED, isolated_map
 from gsi_lightning.errors import InputError
 from gsi_lightning.hashing import digest
 from gsi_lightning.progress import progress
-from gsi_lightning.sources.recording import Recording, check_one_person
+from gsi_lightning.sources import tracks
+from gsi_lightning.sources.recording import Recording
 from gsi_lightning.sources.source import Clip, Label, Source
 
 log = logging.getLogger(__name__)
@@ -112,7 +113,7 @@ def _prepare_clip(
 ) -> list[PreparedWalk]:
     try:
         recordings = cache.read_through(clip, cache_dir)
-        check_one_person(recordings)
+        recordings, left_out = _of_one_person(recordings, clip)
     except InputError as error:
         return _failed(source, extractor, clip, str(error))
     except OSError:
@@ -121,7 +122,18 @@ def _prepare_clip(
         return _failed(source, extractor, clip, f"{type(error).__name__}: {error}")
     if not any(len(recording.time) for recording in recordings):
         return _failed(source, extractor, clip, recordings[0].problem if recordings else "")
-    return [_prepare_walk(source, extractor, clip, recording) for recording in recordings]
+    walks = [_prepare_walk(source, extractor, clip, recording) for recording in recordings]
+    if left_out:
+        info, samples = walks[0]
+        walks[0] = info._replace(problem="; ".join(filter(None, [left_out, info.problem]))), samples
+    return walks
+
+
+def _of_one_person(recordings: list[Recording], clip: Clip) -> tuple[list[Recording], str]:
+    """The walks that get the clip's label, and a note on any others."""
+    if clip.track:
+        return tracks.with_track(recordings, clip.track), ""
+    return tracks.main_walker(recordings, "choose one in a column `track` of a manifest.csv")
 
 
 def _prepare_walk(

@@ -7,7 +7,8 @@ from gsi_lightning.models.whitening import Whitening
 from gsi_lightning.registry import ClassConfig, build
 from gsi_lightning.rendering.representation import Representation
 from gsi_lightning.settings import Settings
-from gsi_lightning.sources.video.reader import DEFAULT_POSE_MODEL
+from gsi_lightning.sources.video.choosing import PoseModel
+from gsi_lightning.sources.video.landmarker import DEFAULT_POSE_MODEL
 
 
 class Branch(Settings):
@@ -27,7 +28,7 @@ class Branch(Settings):
 
 class ModelConfig(CycleOptions):
     representation: dict[str, Branch] = Field(min_length=1)
-    pose_model: str = DEFAULT_POSE_MODEL
+    pose_model: PoseModel = DEFAULT_POSE_MODEL
     adapted: bool = False
     """Whether each branch ends in an `Adapter`."""
 
@@ -36,10 +37,6 @@ class ModelConfig(CycleOptions):
             name: build(Representation, f"representation.{name}", branch.representation)
             for name, branch in self.representation.items()
         }
-
-    def with_pose_model(self, pose_model: str | None) -> "ModelConfig":
-        """A copy for a pose bundle that lies elsewhere on this machine."""
-        return self.model_copy(update={"pose_model": pose_model or self.pose_model})
 
     def extractor(self) -> CycleExtractor:
         representations = self.representations().values()

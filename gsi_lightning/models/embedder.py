@@ -174,12 +174,12 @@ class Embedder(nn.Module):
         of_cycles = [name for name, each in self.representations.items() if not each.sequence]
         if not of_cycles or not whole.any():
             return
-        _, walk = np.unique(owner, return_inverse=True)
+        walks, walk = np.unique(owner, return_inverse=True)
         branch = self._branch_of_columns()
         for name in of_cycles:
             first, last = np.flatnonzero(branch == name)[[0, -1]]
             own = embeddings[:, first : last + 1]
-            means = walk_vectors(own[~whole, None], walk[~whole], walk.max() + 1, "cosine")[:, 0]
+            means = walk_vectors(own[~whole, None], walk[~whole], len(walks), "cosine")[:, 0]
             own[whole] = means[walk[whole]] * own[whole].norm(dim=1, keepdim=True)
 
     def _branch_of_columns(self) -> np.ndarray:

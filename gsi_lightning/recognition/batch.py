@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Generic, TypeVar
 
 from gsi_lightning.errors import InputError
-from gsi_lightning.recognition.walks import Walk, WalkReader, check_one_walker
+from gsi_lightning.recognition.walks import Walk, WalkReader, of_main_walker
 from gsi_lightning.sources.datasets.layout import labelled_walks, walks_under
 from gsi_lightning.sources.datasets.manifest import find_manifest
 
@@ -30,14 +30,14 @@ def use_files(
     workers: int,
     one_person: bool,
 ) -> UsedFiles[Answer]:
-    """`use` every pass of every file. With `one_person`, a file that holds several is an error."""
+    """`use` every pass of every file or, with `one_person`, those of its main walker."""
     result = UsedFiles[Answer]()
     for walks, path in zip(reader.read_many(paths, workers), paths, strict=True):
         try:
             if isinstance(walks, InputError):
                 raise walks
             if one_person:
-                check_one_walker(walks)
+                walks = of_main_walker(walks)
             result.walks += [(path, each) for each in _use_passes(use, walks)]
         except InputError as error:
             result.errors[path] = error

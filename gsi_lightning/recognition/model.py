@@ -175,10 +175,12 @@ class Model:
 
     def reader(self, **settings: Any) -> WalkReader:
         """Reads files as the training data was read, but for any `settings` of `read_walks`."""
-        own: dict[str, Any] = {"pose_model": self.metadata.model.pose_model}
+        own: dict[str, Any] = {}
         if self.metadata.kind == "3D skeletons":  # A 2D file is then known for what it is.
             own["dimensions"] = None
-        return WalkReader.of(self.metadata.reading, **own | settings)
+        return WalkReader.of(
+            self.metadata.reading, self.metadata.model.pose_model, **own | settings
+        )
 
     def objective(self) -> Objective:
         """The losses that it was trained with, which hold its classifiers."""

@@ -14,6 +14,7 @@ from gsi_lightning.recognition.walks import Walk, WalkReader
 from gsi_lightning.rendering.gei import Gei
 from gsi_lightning.rendering.gsi import DrawingOptions, GsiJoints, GsiLines, Pixels
 from gsi_lightning.reporting import animations, figures
+from gsi_lightning.reporting.overlay import save_overlay
 from gsi_lightning.reporting.pictures import PICTURE_MARK, Rgb
 from gsi_lightning.skeleton import topology
 from gsi_lightning.sources.recording import Recording
@@ -21,7 +22,7 @@ from gsi_lightning.sources.video.decoding import Video
 
 log = logging.getLogger(__name__)
 
-FILES = ("pose.mp4", "cycles.png", "aligned.gif", "templates.png")
+FILES = ("pose.mp4", "tracks.png", "cycles.png", "aligned.gif", "templates.png")
 MAX_ROWS = 8
 
 
@@ -30,8 +31,10 @@ class PreviewOptions(DrawingOptions, CycleOptions):
     thickness: Pixels = GsiLines().thickness
 
 
-def preview(path: Path, reader: WalkReader, out: Path, options: PreviewOptions) -> list[int]:
-    """Write the pictures into `out`. Returns the number of whole cycles in each usable walk."""
+def preview(
+    path: Path, reader: WalkReader, out: Path, options: PreviewOptions
+) -> list[tuple[Walk, int]]:
+    """Write the pictures into `out`. Returns each usable walk with its number of whole cycles."""
     _clear(out, path)
     (walks,) = reader.read_many([path], workers=1)
     if isinstance(walks, InputError):
@@ -46,7 +49,10 @@ def preview(path: Path, reader: WalkReader, out: Path, options: PreviewOptions) 
     seen = [walk for walk in walks if len(walk.recording.time)]
     if seen and seen[0].recording.pixels is not None:
         video = Video(path, reader.reading.conventions)
-        animations.save_overlay(out / "pose.mp4", video, [walk.recording for walk in seen])
+        numbered = [(f"track {walk.track}", walk.recording) for walk in seen]
+        save_overlay(out / "pose.mp4", video, numbered)
+    if len({walk.track for walk in seen}) > 1:
+        figures.save_tracks(out / "tracks.png", list(map(_path_across, seen)))
     if seen and seen[0].recording.energy is None:
         _save_cycles(out / "cycles.png", seen, {walk.name: each for walk, each in found})
     for error in errors if found else errors[:-1]:
@@ -59,7 +65,7 @@ def preview(path: Path, reader: WalkReader, out: Path, options: PreviewOptions) 
         animations.save_aligned(out / "aligned.gif", to_tensors(best.disjoint))
     rows = {_title(walk, each): _templates(each, options) for walk, each in found[:MAX_ROWS]}
     figures.save_templates(out / "templates.png", rows)
-    return [0 if each.partial else len(each.disjoint) for _, each in found]
+    return [(walk, 0 if each.partial else len(each.disjoint)) for walk, each in found]
 
 
 def _clear(out: Path, source: Path) -> None:
@@ -100,8 +106,19 @@ def _step_signal(recording: Recording) -> Float[np.ndarray, " frame"]:
     return np.linalg.norm(joints[:, left] - joints[:, right], axis=-1)
 
 
+def _path_across(walk: Walk) -> tuple[str, np.ndarray, np.ndarray]:
+    """Its track, its times, and how far to the right the walker is at each."""
+    recording = walk.recording
+    points = recording.points if recording.pixels is None else recording.pixels
+    assert points is not None
+    joints, _ = topology.to_gsi17(points, np.zeros(points.shape[:2], bool), recording.layout)
+    return walk.track, recording.time, joints[:, topology.HIP_CENTER, 0]
+
+
 def _title(walk: Walk, extraction: Extraction) -> str:
     name = Path(walk.name).name
+    if walk.recording.person:
+        name += f", track {walk.track}"
     return f"{name} (no whole cycle)" if extraction.partial else name
 
 

@@ -22,15 +22,19 @@ from gsi_lightning.progress import progress
 from gsi_lightning.rendering.representation import Cycles, Representation, Templates
 from gsi_lightning.settings import parse
 from gsi_lightning.skeleton.alignment import Heading
+from gsi_lightning.sources import tracks
 from gsi_lightning.sources.formats.arrays import ArrayReader
 from gsi_lightning.sources.reading import Reading
-from gsi_lightning.sources.recording import Modality, Reader, Recording, check_one_person
+from gsi_lightning.sources.recording import Modality, Reader, Recording
 from gsi_lightning.sources.source import Request
-from gsi_lightning.sources.video.reader import DEFAULT_POSE_MODEL, VIDEO_SUFFIXES
+from gsi_lightning.sources.video.choosing import PoseModel, chosen
+from gsi_lightning.sources.video.landmarker import DEFAULT_POSE_MODEL
+from gsi_lightning.sources.video.reader import VIDEO_SUFFIXES
 
 log = logging.getLogger(__name__)
 
 WalkSource = str | os.PathLike | ArrayLike
+CHOOSE_A_TRACK = "choose one with track=NUMBER"
 NO_WHOLE_CYCLE = "it shows steps, but no whole gait cycle"
 
 
@@ -49,6 +53,17 @@ class Walk:
     """A digest of its file or array, which stays the same under any settings."""
     reading: str = field(default="", repr=False)
     """A digest of the settings with which that was read."""
+
+    @property
+    def track(self) -> str:
+        """Which of its file's people it shows. The only one is `1`."""
+        return tracks.track_of(self.recording)
+
+    @property
+    def span(self) -> tuple[float, float]:
+        """The seconds at which it begins and ends in its file."""
+        time = self.recording.time
+        return (float(time[0]), float(time[-1])) if len(time) else (0, 0)
 
     def cycles(
         self,
@@ -118,17 +133,25 @@ class Walk:
 class WalkReader:
     reading: Reading
     request: Request
+    track: str | None = None
+    """Whom to read, of the people in each file."""
 
     @classmethod
     def of(
         cls,
         reading: Reading,
-        pose_model: str = DEFAULT_POSE_MODEL,
+        usual_pose_model: PoseModel = DEFAULT_POSE_MODEL,
+        /,
+        pose_model: str | None = None,
+        pose_estimator: Any = None,
+        track: str | int | None = None,
         cache_dir: str | os.PathLike | None = None,
         **conventions: Any,
     ) -> "WalkReader":
         cache = Path(cache_dir or default_cache_dir()).expanduser()
-        return cls(reading.for_new_files(conventions), Request(frozenset(), cache, pose_model))
+        request = Request(frozenset(), cache, chosen(pose_estimator, pose_model, usual_pose_model))
+        own_track = None if track is None else str(track)
+        return cls(reading.for_new_files(conventions), request, own_track)
 
     def read(self, source: WalkSource) -> list[Walk]:
         if isinstance(source, str | os.PathLike):
@@ -158,6 +181,8 @@ class WalkReader:
         reader.fetch()
         with naming(str(path)):
             recordings = reader.read(path)
+            if self.track:
+                recordings = tracks.with_track(recordings, self.track)
         content, reading = _content_of(path), digest(reader.key())
         walks = []
         for recording in recordings:
@@ -186,10 +211,11 @@ def read_walks(source: WalkSource, **settings: Any) -> list[Walk]:
         source: The path of a video, a skeleton file or a folder of silhouettes, or an array of
             (frame, joint, 2 to 4).
         **settings: What a file cannot say: `joints`, `unit`, `up`, `away`, `fps`, `speed`,
-            `dimensions`, `image_size` and `person`. Also `pose_model` and `cache_dir`.
+            `dimensions` and `image_size`. Also `track`, to read only one of several people,
+            and `pose_estimator`, `pose_model` and `cache_dir`.
 
     Returns:
-        One walk for each pass, and for each person of a table that holds several.
+        One walk for each pass of each person, which its `track` tells apart.
 
     Example:
         >>> walks = gsi.read_walks("corridor.mp4")
@@ -201,6 +227,8 @@ def read_walks(source: WalkSource, **settings: Any) -> list[Walk]:
 def read_walk(source: WalkSource, **settings: Any) -> Walk:
     """Read the longest pass in a file, a folder of silhouettes or an array.
 
+    Of several people it takes the clear main walker. Without one, choose a `track`.
+
     Args:
         source, **settings: As for `gsi.read_walks`.
 
@@ -211,13 +239,17 @@ def read_walk(source: WalkSource, **settings: Any) -> Walk:
 
 
 def longest(walks: list[Walk]) -> Walk:
-    check_one_walker(walks)
-    return max(walks, key=lambda walk: len(walk.recording.time))
+    return max(of_main_walker(walks), key=lambda walk: len(walk.recording.time))
 
 
-def check_one_walker(walks: list[Walk]) -> None:
-    with naming(file_name(walks[0])):
-        check_one_person([walk.recording for walk in walks])
+def of_main_walker(walks: list[Walk]) -> list[Walk]:
+    """Those of a file's walks that may be given one name."""
+    name = file_name(walks[0])
+    with naming(name):
+        kept, note = tracks.main_walker([walk.recording for walk in walks], CHOOSE_A_TRACK)
+    if note:
+        log.warning("%s: %s", name, note)
+    return [walk for walk in walks if walk.track == tracks.track_of(kept[0])]
 
 
 def file_name(walk: Walk) -> str:

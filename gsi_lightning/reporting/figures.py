@@ -40,6 +40,21 @@ def save_cycles(
 
 
 @plain_text
+def save_tracks(path: Path, walks: Sequence[tuple[str, np.ndarray, np.ndarray]]) -> None:
+    """For each walk: its track, its times and the walker's place from left to right."""
+    figure = Figure(figsize=(10, 3.2), layout="constrained")
+    axes = figure.add_subplot(xlabel="Seconds", ylabel="Left to right", title="Tracks", yticks=[])
+    names = list(dict.fromkeys(track for track, _, _ in walks))
+    for track, time, across in walks:
+        colour, seen = f"C{names.index(track)}", np.flatnonzero(~np.isnan(across))
+        axes.plot(time, across, color=colour, linewidth=2)
+        for at in seen[len(seen) // 2 :][:1]:
+            box = {"facecolor": "white", "edgecolor": colour, "boxstyle": "round"}
+            axes.text(time[at], across[at], track, ha="center", va="center", bbox=box)
+    _save(figure, path)
+
+
+@plain_text
 def save_templates(path: Path, rows: Mapping[str, Mapping[str, Rgb | str]]) -> None:
     """A row for each walk. Text stands in for a template that the walk cannot give."""
     figure = Figure(figsize=(6, 3.1 * len(rows)), layout="constrained")

@@ -2,7 +2,6 @@
 
 import hashlib
 from abc import abstractmethod
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar, Literal
@@ -49,7 +48,7 @@ class Recording:
     """What is wrong with this walk, which may still hold frames."""
     time_basis: TimeBasis = "stated"
     person: str = ""
-    """The id that a file of several people gives this one."""
+    """Its track in a file of several people: their id there, or a number from 1."""
     places: Float[np.ndarray, "frame 3"] | None = None
     """Each silhouette's median column, top row and height in its image, if those are known."""
     confidence: Float[np.ndarray, "frame joint"] | None = None
@@ -109,16 +108,6 @@ class Reader(Settings, Registered):
 
     def fetch(self) -> None:
         """Get what `read` needs, once, before any worker starts."""
-
-
-def check_one_person(recordings: Sequence[Recording]) -> None:
-    """Refuse a file whose walks are to get one name, if it says that they are several people's."""
-    people = list(dict.fromkeys(recording.person for recording in recordings))
-    if len(people) > 1:
-        raise InputError(
-            f"it holds {len(people)} people ({', '.join(people[:6])}); choose one with "
-            f"data.person={people[0]}, or save each in a file of their own"
-        )
 
 
 def check_limit(amount: float, limit: int, what: str) -> None:

@@ -19,7 +19,9 @@ from gsi_lightning.sources.formats.images import IMAGE_SUFFIXES, EnergyReader, F
 from gsi_lightning.sources.formats.skeleton_tables import TABLE_SUFFIXES, TableReader
 from gsi_lightning.sources.formats.timing import Timing
 from gsi_lightning.sources.recording import Modality, Reader
-from gsi_lightning.sources.video.reader import DEFAULT_POSE_MODEL, VIDEO_SUFFIXES, VideoReader
+from gsi_lightning.sources.video.choosing import PoseModel, estimator_of
+from gsi_lightning.sources.video.landmarker import DEFAULT_POSE_MODEL
+from gsi_lightning.sources.video.reader import VIDEO_SUFFIXES, VideoReader
 
 WALK_SUFFIXES = VIDEO_SUFFIXES | ARRAY_SUFFIXES | TABLE_SUFFIXES
 
@@ -46,6 +48,8 @@ class Clip(NamedTuple):
     """None for a file of many walks, whose parts name themselves."""
     parts: tuple[str, ...] = ("",)
     """The walks that it should hold, which count as misses if it cannot be read."""
+    track: str = ""
+    """Whom to take of several people. By default it is the main walker."""
 
 
 @dataclass(frozen=True)
@@ -54,14 +58,13 @@ class Request:
 
     needs: frozenset[Modality]
     cache_dir: Path
-    pose_model: str = DEFAULT_POSE_MODEL
+    pose_model: PoseModel = DEFAULT_POSE_MODEL
 
     def video_reader(
         self, timing: Timing, passes: tuple[tuple[int, int], ...] | None = None
     ) -> VideoReader:
-        return VideoReader(
-            pose_model=self.pose_model, cache_dir=self.cache_dir, timing=timing, passes=passes
-        )
+        estimator = estimator_of(self.pose_model, self.cache_dir)
+        return VideoReader(estimator=estimator, timing=timing, passes=passes)
 
 
 class Source(Settings, Registered):

@@ -45,7 +45,8 @@ PRACTICAL_KEYS = (
 )
 # No file lists the keys below these, and their classes check them.
 OPEN_KEYS = re.compile(
-    r"(optimizer\.branch_lr|(data|more_data\.\w+)\.protocol|whitening|backbone|representation)\."
+    r"(optimizer\.branch_lr|(data|more_data\.\w+)\.protocol|whitening|backbone|representation"
+    r"|pose_estimator)\."
 )
 
 

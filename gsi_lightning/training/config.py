@@ -11,6 +11,7 @@ from gsi_lightning.data.extraction import CycleOptions
 from gsi_lightning.data.sampling import Sampling
 from gsi_lightning.data.workers import cores
 from gsi_lightning.files import default_cache_dir
+from gsi_lightning.models.config import ModelConfig
 from gsi_lightning.models.distances import Distance
 from gsi_lightning.models.objective import LossConfig
 from gsi_lightning.models.optimizer import OptimizerConfig
@@ -20,7 +21,9 @@ from gsi_lightning.rendering.gsi import DrawingOptions, Pixels
 from gsi_lightning.rendering.rasterizer import Form
 from gsi_lightning.reporting.tracking import Tracking
 from gsi_lightning.settings import Settings
-from gsi_lightning.sources.video.reader import DEFAULT_POSE_MODEL
+from gsi_lightning.sources.video import choosing
+from gsi_lightning.sources.video.choosing import PoseModel
+from gsi_lightning.sources.video.landmarker import DEFAULT_POSE_MODEL
 from gsi_lightning.training.hardware import Hardware
 
 
@@ -77,6 +80,8 @@ class TrainConfig(CommonConfig, DrawingOptions, CycleOptions):
     """Whichever of `radius` and `thickness` applies."""
     pose_model: str = DEFAULT_POSE_MODEL
     """`full`, or the path of a PoseLandmarker bundle."""
+    pose_estimator: ClassConfig = {}
+    """What finds the joints in videos."""
     distance: Distance = "cosine"
     seed: int = Field(0, ge=0, lt=2**32)
     validation: bool = False
@@ -102,9 +107,13 @@ class EvaluateConfig(CommonConfig):
     distance: Distance | None = None
     """By default the checkpoint's or the file's own, or the cosine."""
     pose_model: str | None = None
-    """By default the checkpoint's own."""
+    pose_estimator: str | ClassConfig | None = None
+    """These two are by default the checkpoint's own."""
     adapt: Literal["gallery", "train"] | None = None
     """First adapt the model to these walks of the dataset, without their labels."""
+
+    def pose_model_for(self, model: ModelConfig) -> PoseModel:
+        return choosing.chosen(self.pose_estimator, self.pose_model, model.pose_model)
 
 
 class ExportConfig(EvaluateConfig):

@@ -21,7 +21,7 @@ from gsi_lightning.reporting.record import RunRecord, flatten
 from gsi_lightning.sources.reading import Reading
 from gsi_lightning.sources.source import Request, Source
 from gsi_lightning.sources.video.reader import VideoReader
-from gsi_lightning.training.config import CommonConfig, PrepareConfig
+from gsi_lightning.training.config import CommonConfig, EvaluateConfig, PrepareConfig
 from gsi_lightning.training.hardware import cores_of_a_shard
 from gsi_lightning.training.recipe import Recipe
 
@@ -73,12 +73,11 @@ def suited_to_data(recipe: Recipe) -> Recipe:
     return reduced
 
 
-def open_for_model(
-    metadata: CheckpointMetadata, config: CommonConfig, pose_model: str | None
-) -> PreparedData:
+def open_for_model(metadata: CheckpointMetadata, config: EvaluateConfig) -> PreparedData:
     """The dataset that `config` names, or else the model's own with any changes in `config`."""
     dataset = Dataset.from_config(_data_config(metadata, config.data))
-    data = open_dataset(dataset, config, metadata.model.with_pose_model(pose_model))
+    model = metadata.model.model_copy(update={"pose_model": config.pose_model_for(metadata.model)})
+    data = open_dataset(dataset, config, model)
     metadata.check_kind(data.store.kind, dataset.title)
     return data
 

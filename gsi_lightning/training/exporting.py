@@ -26,7 +26,7 @@ def export(config: ExportConfig) -> Path:
         if config.what == "onnx":
             exporting.export_onnx(model, out)
             return out
-        data = datasets.open_for_model(model.metadata, config, config.pose_model)
+        data = datasets.open_for_model(model.metadata, config)
         if config.what == "templates":
             exporting.export_templates(model, data.store, out)
         else:

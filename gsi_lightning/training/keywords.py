@@ -18,6 +18,7 @@ from gsi_lightning.models.objective import LOSS_KEYS
 from gsi_lightning.models.optimizer import OptimizerConfig
 from gsi_lightning.registry import ClassConfig, describe
 from gsi_lightning.rendering.representation import Representation
+from gsi_lightning.sources.video.estimator import PoseEstimator
 from gsi_lightning.training import composing
 from gsi_lightning.training.config import TrainerConfig
 
@@ -46,6 +47,8 @@ class Keywords:
         for key, value in keywords.items():
             if key in CLASS_GROUPS and not isinstance(value, Mapping | None):
                 self._add_members(key, value)
+            elif key == "pose_estimator" and value is not None:
+                self._add_pose_estimator(value)
             elif key in NAMED_GROUPS and isinstance(value, str):
                 self.names[key] = [value]
             elif key == "wandb" and isinstance(value, str):
@@ -93,6 +96,13 @@ class Keywords:
                 name = f"{name}_{len(objects) + 1}"
             objects[name] = config
 
+    def _add_pose_estimator(self, given: Any) -> None:
+        if isinstance(given, str):
+            self.names["pose_estimator"] = [given]
+        else:
+            config = describe(PoseEstimator, "pose_estimator", given)
+            self.objects["pose_estimator"] = {_snake_case(config["_target_"]): config}
+
     def _add_value(self, key: str, value: Any) -> None:
         if isinstance(value, BaseModel):
             value = value.model_dump(mode="json", exclude_unset=True)
@@ -109,8 +119,8 @@ class Keywords:
     def _put_objects(self, config: Any, group: str, members: dict[str, ClassConfig]) -> None:
         """Objects replace what the presets chose, and join what the caller has named."""
         members = _without_interpolation(members)
-        if group == "backbone":
-            (config.backbone,) = members.values()
+        if group in ("backbone", "pose_estimator"):
+            (config[group],) = members.values()
             return
         if group not in self.names and group == "representation":
             config.representation = {}

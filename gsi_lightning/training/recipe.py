@@ -14,6 +14,7 @@ from gsi_lightning.rendering.representation import Representation
 from gsi_lightning.reporting.record import flatten
 from gsi_lightning.settings import parse
 from gsi_lightning.sources.source import Source
+from gsi_lightning.sources.video import choosing
 from gsi_lightning.training.config import CommonConfig, TrainConfig
 
 SIZES = ("radius", "thickness")
@@ -63,16 +64,18 @@ class Recipe:
         """Every setting that shapes the weights, with short keys on which runs can be filtered."""
         branches = self.model.model_dump(mode="json")["representation"]
         sizes = {key: branch[key] for branch in branches.values() for key in SIZES if key in branch}
-        practical = set(CommonConfig.model_fields) - {"trainer"} | {"more_data"}
+        practical = set(CommonConfig.model_fields) - {"trainer"} | {"more_data", "pose_estimator"}
         in_branches = {"representation", "video_only", "backbone", "size", *SIZES}
         settings = self.config.model_dump(mode="json", exclude=practical | in_branches)
         # An edited class is another model, and must not be taken for the finished run of the old.
-        trained_classes = user_classes({"model": branches, "loss": settings["loss"]})
+        parts = {"model": branches, "loss": settings["loss"], "poses": self.model.pose_model}
+        trained_classes = user_classes(parts)
         return {
             "representation": "+".join(branches),
             "size": next(iter(sizes.values()), None),
             **sizes,
             **flatten(settings),
+            "pose_model": choosing.summary(self.model.pose_model),
             **flatten(branches, "branch."),
             **{f"code.{kind.__name__}": code_digest(kind)[:8] for kind in trained_classes},
         }
@@ -86,6 +89,9 @@ def _model_config(config: TrainConfig) -> ModelConfig:
     _set_size(branches, "thickness", config.thickness, ["thickness"])
     _set_size(branches, "size", config.size, SIZES)
     shared = config.model_dump(include=set(ModelConfig.model_fields) - {"representation"})
+    shared["pose_model"] = choosing.chosen(
+        config.pose_estimator, config.pose_model, config.pose_model
+    )
     return parse(ModelConfig, {"representation": branches, **shared})
 
 

@@ -22,6 +22,7 @@ from gsi_lightning.reporting.pictures import illustrate
 from gsi_lightning.reporting.record import RunRecord
 from gsi_lightning.settings import parse
 from gsi_lightning.sources.source import Source
+from gsi_lightning.sources.video import choosing
 from gsi_lightning.training import datasets
 from gsi_lightning.training.config import CommonConfig, EvaluateConfig
 from gsi_lightning.training.folder import RunFolder
@@ -64,13 +65,13 @@ class FileScoring(Task):
 class ModelScoring(Task):
     def __init__(self, config: EvaluateConfig, model: Model) -> None:
         self.config, self.model, metadata = config, model, model.metadata
-        self.classes = list(user_classes(metadata.model.model_dump()))
-        data = datasets.open_for_model(metadata, config, config.pose_model)
+        self.classes = list(user_classes(metadata.model.model_dump(exclude={"pose_model"})))
+        data = datasets.open_for_model(metadata, config)
         self.store, self.split = data.store, data.split()
         metadata.check_unseen(self.store, self.split, data.population)
 
         self.distance = config.distance or metadata.distance
-        pose_model = config.pose_model or metadata.model.pose_model
+        pose_model = choosing.summary(config.pose_model_for(metadata.model))
         recipe = metadata.recipe | {"distance": self.distance, "pose_model": pose_model}
         if config.adapt:
             self.model = _adapted(model, self.store, self.split, config.adapt)

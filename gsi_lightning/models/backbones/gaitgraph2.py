@@ -83,7 +83,7 @@ class GaitGraph2(Backbone):
         # Its output is normalised, so small weights only make it learn faster.
         nn.init.normal_(self.embedding.weight, std=0.001)
         nn.init.zeros_(self.embedding.bias)
-        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.to(memory_format=torch.channels_last)
 
     def forward(self, templates: JointMaps) -> Features:
         if self.training:

@@ -27,7 +27,7 @@ class GeiNet(Backbone):
             nn.MaxPool2d(3, 2),
             nn.BatchNorm2d(45),
             nn.ReLU(inplace=True),
-        ).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        ).to(memory_format=torch.channels_last)
         self.embedding = nn.Sequential(
             nn.Linear(45 * height * width, features, bias=False),
             nn.BatchNorm1d(features),

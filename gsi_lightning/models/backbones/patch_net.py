@@ -29,7 +29,7 @@ class PatchNet(Backbone):
             nn.Conv2d(channels, width, patch, patch, bias=False),
             nn.BatchNorm2d(width),
             nn.ReLU(inplace=True),
-        ).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        ).to(memory_format=torch.channels_last)
         self.embedding = nn.Sequential(
             nn.Linear(width * patches, features, bias=False),
             nn.BatchNorm1d(features),

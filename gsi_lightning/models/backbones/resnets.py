@@ -68,7 +68,7 @@ class StripNetwork(Backbone):
                 channels = outputs
         self.strip_maps = nn.Parameter(torch.empty(STRIPS, channels, features))
         nn.init.xavier_uniform_(self.strip_maps)
-        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.to(memory_format=torch.channels_last)
 
     def forward(self, templates: Templates) -> Features:
         frames = templates.shape[2]

@@ -5,7 +5,6 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from fractions import Fraction
 from functools import cached_property
 from pathlib import Path
 
@@ -30,7 +29,9 @@ class Frame:
     """From 1."""
     time: float
     decoded: av.VideoFrame
-    pixel_aspect: Fraction
+    pixel_aspect: float
+    turns: int = 0
+    """Quarter turns to the left, beyond those that the file asks for."""
 
     @property
     def is_shrunk(self) -> bool:
@@ -48,12 +49,12 @@ class Frame:
 
     def _size(self) -> tuple[float, float]:
         """Width and height in square pixels, before any rotation."""
-        return float(self.decoded.width * self.pixel_aspect), self.decoded.height
+        return self.decoded.width * self.pixel_aspect, self.decoded.height
 
     def _converted(self, scale: float) -> UInt8[np.ndarray, "row column 3"]:
         width, height = (max(1, round(side * scale)) for side in self._size())
         image = self.decoded.to_ndarray(width=width, height=height, format="rgb24", threads=1)
-        return np.ascontiguousarray(np.rot90(image, round(self.decoded.rotation / 90)))
+        return np.ascontiguousarray(np.rot90(image, round(self.decoded.rotation / 90) + self.turns))
 
 
 class Video:
@@ -66,11 +67,15 @@ class Video:
     def __iter__(self) -> Iterator[Frame]:
         with _opened(self.path) as container:
             stream = container.streams.video[0]
-            check_limit(stream.codec_context.width * stream.codec_context.height, MAX_PIXELS, "pixels a frame")
+            check_limit(
+                stream.codec_context.width * stream.codec_context.height,
+                MAX_PIXELS,
+                "pixels a frame",
+            )
             check_limit(stream.frames, MAX_FRAMES, "frames")
             own_rate = float(stream.guessed_rate or 25)
             speed = (self.timing.fps or own_rate) / own_rate * (self.timing.speed or 1)
-            aspect = stream.sample_aspect_ratio or Fraction(1)
+            aspect = float(stream.sample_aspect_ratio or 1)
 
             number, time = 0, -1 / own_rate
             for number, (decoded, stamp) in enumerate(self._decode(container), 1):

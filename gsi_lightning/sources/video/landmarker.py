@@ -1,112 +1,130 @@
-"""MediaPipe's PoseLandmarker, with arrays in and out."""
+"""The default pose estimator: MediaPipe's PoseLandmarker, which is imported on first use."""
 
-from dataclasses import dataclass
-from itertools import count
+import hashlib
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from functools import cache
+from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 
-import mediapipe as mp
 import numpy as np
-from jaxtyping import Float
-from mediapipe.tasks.python import BaseOptions, vision
 
 from gsi_lightning.errors import InputError
-from gsi_lightning.silhouette.frames import Silhouette, normalise
-from gsi_lightning.skeleton.topology import LAYOUTS
-from gsi_lightning.sources.video.decoding import Frame
+from gsi_lightning.files import default_cache_dir
+from gsi_lightning.sources.video.estimator import Estimate, Image, Pose, PoseEstimator
 
-_NAMES = LAYOUTS["mediapipe33"]
-HIPS = [_NAMES.index("left_hip"), _NAMES.index("right_hip")]
-SHOULDERS = [_NAMES.index("left_shoulder"), _NAMES.index("right_shoulder")]
-OUTLINE = [_NAMES.index(name) for name in ("nose", "left_ankle", "right_ankle")] + HIPS
+DEFAULT_POSE_MODEL = "full"
+MAX_PEOPLE = 4  # in one image; others are found in the squares around what moves
 
 
-@dataclass(frozen=True)
-class Sighting:
-    """One person in one frame."""
+class MediaPipe(PoseEstimator):
+    """BlazePose (Bazarevsky et al., 2020), which gives 3D skeletons and masks too."""
 
-    number: int
-    time: float
-    world: Float[np.ndarray, "33 3"]
-    pixels: Float[np.ndarray, "33 2"]
-    visibility: Float[np.ndarray, " 33"]
-    silhouette: Silhouette
-    in_frame: bool
+    pose_model: str = DEFAULT_POSE_MODEL
+    """`full`, or the path of a PoseLandmarker bundle."""
+    cache_dir: Path | None = None
+
+    joints = "mediapipe33"
 
     @property
-    def place(self) -> Float[np.ndarray, " 2"]:
-        return self.pixels[HIPS].mean(axis=0)
+    def bundle(self) -> Path:
+        if self.pose_model == DEFAULT_POSE_MODEL:
+            return (self.cache_dir or default_cache_dir()) / "models" / "pose_landmarker_full.task"
+        return Path(self.pose_model).expanduser()
 
-    @property
-    def trunk(self) -> float:
-        return float(np.linalg.norm(self.pixels[SHOULDERS].mean(axis=0) - self.place))
+    def estimate(self, image: Image) -> list[Pose]:
+        with self.session(following=False) as estimate:
+            return estimate(image, 0)
 
-    @property
-    def height(self) -> float:
-        return float(np.ptp(self.pixels[:, 1]))
+    @contextmanager
+    def session(self, following: bool) -> Iterator[Estimate]:
+        with closing(Landmarker(self.bundle, following)) as landmarker:
+            yield landmarker
+
+    def fetch(self) -> None:
+        from gsi_lightning.sources.video.pose_model import fetch_bundle, is_sound
+
+        _mediapipe_version()
+        if self.pose_model == DEFAULT_POSE_MODEL:
+            fetch_bundle(self.bundle)
+        elif not is_sound(self.bundle):
+            raise InputError(f"pose_model={self.pose_model} is not a PoseLandmarker .task bundle")
+
+    def key(self) -> str:
+        return _pose_model_key(self.pose_model)
 
 
 class Landmarker:
-    """Finds up to `people` in each frame. With `follow`, it tracks them from call to call."""
+    """Finds several people in each image or, if `following`, tracks one from call to call."""
 
-    def __init__(self, bundle: Path, people: int, follow: bool = True) -> None:
+    def __init__(self, bundle: Path, following: bool) -> None:
+        from mediapipe.tasks.python import BaseOptions, vision
+
         options = vision.PoseLandmarkerOptions(
             BaseOptions(model_asset_buffer=bundle.read_bytes()),
-            running_mode=vision.RunningMode.VIDEO if follow else vision.RunningMode.IMAGE,
-            num_poses=people,
+            running_mode=vision.RunningMode.VIDEO if following else vision.RunningMode.IMAGE,
+            num_poses=1 if following else MAX_PEOPLE,
             # At 0.5 a small or dim walker is missed or lost; below it, crowds gain ghosts.
-            min_pose_detection_confidence=0.3 if people == 1 else 0.5,
-            min_pose_presence_confidence=0.2 if people == 1 else 0.5,
+            min_pose_detection_confidence=0.3 if following else 0.4,
+            min_pose_presence_confidence=0.2 if following else 0.5,
             min_tracking_confidence=0.2,
-            output_segmentation_masks=follow,
+            output_segmentation_masks=following,
         )
         try:
             self.task = vision.PoseLandmarker.create_from_options(options)
         except (RuntimeError, ValueError) as error:
             raise InputError(f"pose_model={bundle} is not a PoseLandmarker bundle") from error
-        self.follow = follow
+        self.following = following
         self.clock, self.last_time = 0, 0.0
 
     def close(self) -> None:
         self.task.close()
 
-    def __call__(self, frame: Frame) -> list[Sighting]:
-        height, width = frame.image.shape[:2]
+    def __call__(self, image: Image, time: float) -> list[Pose]:
+        import mediapipe as mp
+
+        height, width = image.shape[:2]
         # Reading a mask aborts the process unless the width is a multiple of 4.
         padded = np.zeros((height, width + -width % 4, 3), np.uint8)
-        padded[:, :width] = frame.image
-        image = mp.Image(mp.ImageFormat.SRGB, padded)
-        if self.follow:
+        padded[:, :width] = image
+        given = mp.Image(mp.ImageFormat.SRGB, padded)
+        if self.following:
             # MediaPipe's clock must run forwards, even when we step back a few frames.
-            self.clock += max(1, round(1000 * abs(frame.time - self.last_time)))
-            self.last_time = frame.time
-            result = self.task.detect_for_video(image, self.clock)
+            self.clock += max(1, round(1000 * abs(time - self.last_time)))
+            self.last_time = time
+            result = self.task.detect_for_video(given, self.clock)
         else:
-            result = self.task.detect(image)
+            result = self.task.detect(given)
 
-        sightings = []
-        for person, marks, world in zip(
-            count(), result.pose_landmarks, result.pose_world_landmarks
-        ):
+        poses = []
+        for person, marks in enumerate(result.pose_landmarks):
             values = np.array([(mark.x, mark.y, mark.visibility) for mark in marks], np.float32)
-            pixels = values[:, :2] * np.array([padded.shape[1] / height, 1], np.float32)
-            mask = np.zeros((1, 1), np.uint8)
-            if self.follow:
+            pixels = values[:, :2] * np.array([padded.shape[1], height], np.float32)
+            # MediaPipe's y points down.
+            world = [(-mark.x, -mark.y, mark.z) for mark in result.pose_world_landmarks[person]]
+            mask = None
+            if self.following:
                 soft = result.segmentation_masks[person].numpy_view().reshape(padded.shape[:2])
-                mask = (soft[:, :width] * 255).astype(np.uint8)
-            sightings.append(
-                Sighting(
-                    frame.number,
-                    frame.time,
-                    np.array([(mark.x, mark.y, mark.z) for mark in world], np.float32),
-                    pixels,
-                    values[:, 2],
-                    normalise(mask),
-                    in_frame=_inside(pixels[OUTLINE], width / height),
-                )
-            )
-        return sightings
+                mask = soft[:, :width].copy()  # The view dies with the result.
+            poses.append(Pose(pixels, values[:, 2], np.array(world, np.float32), mask))
+        return poses
 
 
-def _inside(pixels: Float[np.ndarray, "joint 2"], aspect: float) -> bool:
-    slack = 0.03
-    return bool(((pixels > -slack) & (pixels < (aspect + slack, 1 + slack))).all())
+@cache
+def _pose_model_key(pose_model: str) -> str:
+    if pose_model != DEFAULT_POSE_MODEL:
+        bundle = Path(pose_model).expanduser()
+        if not bundle.is_file():
+            raise InputError(f"pose_model={pose_model} does not exist; give a .task file or `full`")
+        pose_model = hashlib.sha256(bundle.read_bytes()).hexdigest()
+    return f"mediapipe {_mediapipe_version()} {pose_model}"
+
+
+def _mediapipe_version() -> str:
+    try:
+        return version("mediapipe")
+    except PackageNotFoundError as error:
+        raise InputError(
+            "videos need MediaPipe, which is not installed, and has no build for Linux on ARM or "
+            "for Intel Macs; read them on another machine, or give skeleton files"
+        ) from error

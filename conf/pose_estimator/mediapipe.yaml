@@ -1,0 +1,2 @@
+# Its bundle is chosen by the key pose_model.
+_target_: mediapipe
