@@ -60,10 +60,11 @@ def upright(images, tmp_path_factory):
     return read_walk(path)
 
 
-def assert_alike(walk, other):
+def assert_alike(walk, other, tolerance=0.03):
     for representation in (GsiJoints(), Gei()):
-        first, second = (each.templates(representation)[0] for each in (walk, other))
-        assert (first - second).abs().mean() < 0.03
+        first, second = (each.templates(representation) for each in (walk, other))
+        # The two may begin their cycles at different steps, so the most alike are compared.
+        assert (first[:, None] - second).abs().flatten(2).mean(dim=2).min() < tolerance
     assert 0.88 < walk.cycles()["seconds"][0] / other.cycles()["seconds"][0] < 1.12
 
 

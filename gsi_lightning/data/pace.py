@@ -16,6 +16,7 @@ LIKELY_STRIDES = (0.75, 1.75)
 OTHER_SPEEDS = (8, 4, 2, 0.5, 0.25)
 COMMON_RATES = (10, 15, 20, 25, 30, 50, 60, 100, 120, 200, 240)
 MIN_STRIDES = 3  # likely ones, which show the right timing however long the recording is
+AS_MUCH = 0.9
 MIN_COVERAGE = 0.4  # of the time in view that strides fill in a walk that is timed rightly
 
 
@@ -56,13 +57,14 @@ def _stride_seconds_at_any_speed(
     time = recording.time[frames_with_walker(recording)]
     enough = MIN_COVERAGE * np.ptp(time) if len(time) else 0
     # A long recording may be mostly standing and turning, whose rhythm looks like slow strides.
-    if durations.sum() > enough or (_are_likely(durations) and len(durations) >= MIN_STRIDES):
+    if _are_likely(durations) and (durations.sum() > enough or len(durations) >= MIN_STRIDES):
         return durations
-    likely_seconds = durations.sum() if _are_likely(durations) else 0
+    # In slow motion, single steps can pass for slow strides, and the true ones fill as much time.
+    to_beat = (2 if _are_likely(durations) else AS_MUCH) * durations.sum()
     for speed in OTHER_SPEEDS:
         retimed, _ = find_stretches(replace(recording, time=recording.time / speed))
         found = stride_seconds(retimed)
-        if _are_likely(found) and found.sum() * speed > max(enough, 2 * likely_seconds):
+        if _are_likely(found) and found.sum() * speed > max(enough, to_beat):
             return found * speed
     return durations
 

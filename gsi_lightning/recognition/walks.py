@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,7 @@ from gsi_lightning.errors import InputError, one_line
 from gsi_lightning.files import default_cache_dir
 from gsi_lightning.hashing import digest
 from gsi_lightning.progress import progress
+from gsi_lightning.registry import register, user_classes
 from gsi_lightning.rendering.representation import Cycles, Representation, Templates
 from gsi_lightning.settings import parse
 from gsi_lightning.skeleton.alignment import Heading
@@ -168,7 +170,9 @@ class WalkReader:
         videos = [path for path in paths if path.suffix.lower() in VIDEO_SUFFIXES and path.exists()]
         if videos:
             self._reader(videos[0]).fetch()
-            results = isolated_map(self._walks_or_error, paths, min(workers, len(paths)))
+            classes = list(user_classes({"poses": self.request.pose_model, **self.reading.readers}))
+            task = partial(self._walks_or_error, classes=classes)
+            results = isolated_map(task, paths, min(workers, len(paths)))
         shown = progress(results, "Reading", len(paths), "file")
         for result, path in zip(shown, paths, strict=True):
             if isinstance(result, list):
@@ -190,7 +194,10 @@ class WalkReader:
             walks.append(Walk(name, recording, digest(content, recording.person), reading))
         return walks
 
-    def _walks_or_error(self, path: Path) -> list[Walk] | InputError:
+    def _walks_or_error(self, path: Path, classes: Sequence[type] = ()) -> list[Walk] | InputError:
+        """A worker process knows the user's `classes` only by being sent them."""
+        for kind in classes:
+            register(kind)
         try:
             return self._read_file(path)
         except InputError as error:

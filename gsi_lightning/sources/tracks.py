@@ -8,6 +8,7 @@ from gsi_lightning.errors import InputError
 from gsi_lightning.names import label_key
 from gsi_lightning.skeleton.cleaning import clean
 from gsi_lightning.skeleton.cycles import skeleton_strides
+from gsi_lightning.skeleton.strides import Strides
 from gsi_lightning.skeleton.topology import to_gsi17
 from gsi_lightning.sources.recording import Recording
 
@@ -39,7 +40,7 @@ def main_walker(recordings: Sequence[Recording], remedy: str) -> tuple[list[Reco
     for each in recordings:
         # A video's passes are all walks, but a pose file also has those who stand around.
         is_video = each.pixels is not None or each.points is None
-        seconds[track_of(each)] += _seconds(each) if is_video else stepping_seconds(each)
+        seconds[track_of(each)] += _seconds(each) if is_video else _stepping_seconds(each)
     main, runner_up, *_ = sorted(seconds, key=lambda track: -seconds[track])
     others = sum(seconds.values()) - seconds[main]
     if seconds[main] <= max(CLEAR_LEAD * seconds[runner_up], others):
@@ -52,12 +53,20 @@ def main_walker(recordings: Sequence[Recording], remedy: str) -> tuple[list[Reco
     return with_track(recordings, main), note
 
 
-def stepping_seconds(recording: Recording) -> float:
-    """For how long its skeleton takes steps."""
+def strides_of(recording: Recording) -> list[Strides]:
+    """Those of its skeleton, for each stretch without a long gap."""
     assert recording.points is not None
     hidden = np.zeros(recording.points.shape[:2], bool)
     segments = clean(recording.time, *to_gsi17(recording.points, hidden, recording.layout))
-    return float(sum(np.diff(skeleton_strides(segment).steps).sum() for segment in segments))
+    return [skeleton_strides(segment) for segment in segments]
+
+
+def _stepping_seconds(recording: Recording) -> float:
+    stepping = np.zeros(len(recording.time), bool)
+    for strides in strides_of(recording):
+        for first, last in np.searchsorted(recording.time, strides.steps):
+            stepping[first:last] = True
+    return float(np.diff(recording.time)[stepping[:-1]].sum())
 
 
 def _seconds(recording: Recording) -> float:

@@ -17,7 +17,7 @@ from gsi_lightning.sources.video.tracking import overlap
 
 SAME_WAY = 15.0
 OTHER_WAY = 27.0  # Someone who walks back shows their other side, in another light.
-ACROSS_A_CUT = 10.0
+ACROSS_A_CUT = 7.0
 ANOTHER_BODY = 42.0  # within one track
 ANOTHER_BODY_IN_DOUBT = 25.0
 MOMENT = 8  # sightings; up to twice as many are compared with those that follow

@@ -8,10 +8,12 @@ import numpy as np
 
 from gsi_lightning.skeleton.strides import turning_points
 from gsi_lightning.sources.linking import Bodies, link
-from gsi_lightning.sources.tracks import stepping_seconds
+from gsi_lightning.sources.tracks import strides_of
 from gsi_lightning.sources.video.sighting import Sighting, Track, to_recording
 
 MIN_PASS = 1.0  # seconds
+MIN_SPEED = 0.2  # body heights a second
+MIN_UPRIGHT_SHARE = 0.7
 TURN_BACK = 0.8  # body heights walked the other way that make a new pass
 
 
@@ -29,13 +31,14 @@ def link_sightings(sightings: Sequence[Sighting], cuts: Sequence[int] = ()) -> l
 
 def walking(tracks: Sequence[Track], layout: tuple[str, ...]) -> list[Track]:
     """Those who step and get somewhere, in their order or, if nobody does, the longest seen."""
-    stepping = [track for track in tracks if _steps(track, layout)]
+    upright = [track for track in tracks if _is_upright(track)]
+    stepping = [track for track in upright if _steps(track, layout)]
     if not stepping:
         return sorted(tracks, key=len)[-1:]
     # On a treadmill or under a panning camera, nobody gets anywhere.
     walkers = [track for track in stepping if _travels(track)] or stepping
     # The pose model can miss the legs' swing in a whole pass, whose silhouettes still show it.
-    for track in tracks:
+    for track in upright:
         is_long = track[-1].time - track[0].time > MIN_PASS and len(track) >= 3
         if is_long and _travels(track) and not any(overlap(track, own) for own in walkers):
             walkers.append(track)
@@ -68,8 +71,18 @@ def overlap(first: Track, second: Track) -> bool:
 
 
 def _steps(track: Track, layout: tuple[str, ...]) -> bool:
+    """Someone who fidgets on the spot takes single steps too, but no whole stride."""
     times = [seen.time for seen in track]
-    return stepping_seconds(to_recording(times, track, layout, like=track[0])) > 0
+    found = strides_of(to_recording(times, track, layout, like=track[0]))
+    if any(len(strides.spans) for strides in found):
+        return True
+    covered = np.ptp([seen.place[0] for seen in track]) / track[0].height
+    is_brisk = covered > MIN_SPEED * (times[-1] - times[0])
+    return bool(is_brisk) and any(len(strides.steps) for strides in found)
+
+
+def _is_upright(track: Track) -> bool:
+    return sum(seen.is_upright for seen in track) >= MIN_UPRIGHT_SHARE * len(track)
 
 
 def _travels(track: Track) -> bool:
