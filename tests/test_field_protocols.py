@@ -1,6 +1,7 @@
 """The field's five large datasets: their protocols by outside figures, and their layout."""
 
 import csv
+import gc
 import json
 import os
 import pickle
@@ -11,6 +12,7 @@ import pytest
 
 import gsi_lightning as gsi
 from gsi_lightning.data import cache
+from gsi_lightning.errors import InputError
 from gsi_lightning.skeleton.topology import JOINTS, LAYOUTS
 from tests.helpers import QUIET, aligned_masks, refusal, run, skeleton
 from tests.helpers import gsi as command
@@ -199,3 +201,16 @@ def test_a_warm_start_opens_few_folders_and_prepare_opens_all(monkeypatch):
     assert lengths() == [5, before[1]]
     save("ou/00001/01/000/0.pkl", aligned_masks(1, 71)[:6])  # It is added.
     assert lengths() == [5, 6]
+
+
+@pytest.mark.parametrize("running", [True, False])
+def test_the_garbage_collector_is_left_as_it_was_even_after_an_error(running):
+    data = gsi.dataset("ou_mvlp", root="absent")
+    if not running:
+        gc.disable()
+    try:
+        with pytest.raises(InputError, match="not a folder"):
+            gsi.build(data, experiment="gaitbase", overrides=["backbone.width=2"])
+        assert gc.isenabled() == running
+    finally:
+        gc.enable()

@@ -12,6 +12,7 @@ import numpy as np
 from filelock import FileLock
 
 from gsi_lightning import sources
+from gsi_lightning.data.garbage import collector_paused
 from gsi_lightning.errors import InputError
 from gsi_lightning.files import read_archive, write_archive
 from gsi_lightning.hashing import digest
@@ -38,6 +39,7 @@ def fingerprint(clip: Clip) -> str:
     return digest(sorted(stats))
 
 
+@collector_paused()
 def dataset_fingerprint(clips: Sequence[Clip], thorough: bool) -> str:
     """Changes when any file does. That takes minutes for a million images, so it must be asked for.
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from gsi_lightning.data.garbage import collector_paused
 from gsi_lightning.data.protocol import Protocol
 from gsi_lightning.errors import InputError
 from gsi_lightning.hashing import code_digest
@@ -54,6 +55,7 @@ class Dataset:
         own_code = code_digest(type(self.source)) if "_module_" in self.config else ""
         return f"{settings} {own_code} {root} {self.protocol.views}"
 
+    @collector_paused()
     def clips(self, request: Request) -> list[Clip]:
         self.protocol.read_partition()  # A fault in it should not wait until all is prepared.
         found = list(self.source.clips(request))

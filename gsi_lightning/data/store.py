@@ -18,6 +18,7 @@ from filelock import FileLock, Timeout
 from jaxtyping import Bool, Int
 from natsort import natsorted
 
+from gsi_lightning.data.garbage import collector_paused
 from gsi_lightning.data.samples import Rows, Samples, as_cycles
 from gsi_lightning.errors import InputError
 from gsi_lightning.files import atomic, read_archive, write_archive
@@ -162,6 +163,7 @@ def write_store(
     return MappedStore(path, dtypes, source, infos, arrays)
 
 
+@collector_paused()
 def open_store(index: Path, dtypes: Dtypes) -> MappedStore:
     notes, arrays = read_archive(index, FORMAT)
     path = index.with_name(notes["file"])
