@@ -10,6 +10,7 @@ from gsi_lightning.data.trials import Trial
 from gsi_lightning.errors import InputError
 from gsi_lightning.evaluation import matching
 from gsi_lightning.evaluation.scoring import score
+from gsi_lightning.models.distances import GALLERY_BLOCK
 from gsi_lightning.sources.source import Label
 from tests.helpers import as_table, refusal, run, skeleton, write_people
 from tests.test_api import SHORT, SMALL
@@ -33,8 +34,12 @@ def test_it_reproduces_the_outside_figures(shared, tmp_path, views, distance, ex
     assert "Published: same-view" in (tmp_path / "report.html").read_text()
 
 
-@pytest.mark.parametrize("distance", ["cosine", "euclidean"])
-def test_it_agrees_with_a_slow_obvious_version(distance, monkeypatch):
+@pytest.mark.parametrize(
+    ("distance", "compiled"), [("cosine", False), ("euclidean", False), ("euclidean", True)]
+)
+def test_it_agrees_with_a_slow_obvious_version(distance, compiled, monkeypatch):
+    if compiled:
+        monkeypatch.setattr(matching, "MIN_COMPILED_PAIRS", 0)
     monkeypatch.setattr(matching, "MAX_PAIRS", 200)
     monkeypatch.setattr("gsi_lightning.models.distances.GALLERY_BLOCK", 3)
     rng = np.random.default_rng(0)
@@ -55,6 +60,20 @@ def test_it_agrees_with_a_slow_obvious_version(distance, monkeypatch):
     assert metrics["rank5/walk"] == pytest.approx(np.mean([(own <= 5).any() for own in ranks]))
     assert metrics["map/walk"] == pytest.approx(np.mean(precision))
     assert metrics["eer/walk"] == pytest.approx(equal, abs=0.005)
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
+def test_many_pairs_get_the_distances_of_the_plain_formula(dtype):
+    rng = np.random.default_rng(0)
+    gallery = rng.normal(size=(GALLERY_BLOCK + 10, 3, 8)) / 8
+    probes = rng.normal(size=(100, 3, 8)) / 8
+    expected = -np.linalg.norm(probes[:, None] - gallery, axis=-1).mean(axis=-1)
+    assert expected.size >= matching.MIN_COMPILED_PAIRS
+
+    probes, gallery = torch.tensor(probes, dtype=dtype), torch.tensor(gallery, dtype=dtype)
+    np.testing.assert_allclose(matching.compare(probes, gallery, "euclidean"), expected, atol=1e-6)
+    to_themselves = matching.compare(gallery, gallery, "euclidean").diagonal()
+    np.testing.assert_allclose(to_themselves, 0, atol=1e-3)
 
 
 LABELS = [Label(subject, walk) for walk in "12" for subject in "abc"]

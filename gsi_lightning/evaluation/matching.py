@@ -5,11 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 from jaxtyping import Bool, Float, Int
+from torch import Tensor
 
 from gsi_lightning.models.distances import Distance, Vectors, similarities
 
 BINS = 2**16
 MAX_PAIRS = 2**22  # held in memory at once
+MIN_COMPILED_PAIRS = 2**16  # Fewer are quick anyway, and torch is more exact for a handful.
 NEVER = 2**31  # the rank of a probe whose subject is not in the gallery
 Histogram = Float[np.ndarray, "2 bin"]
 """Of similarities, from the lowest: pairs of one subject, and then pairs of different subjects."""
@@ -80,7 +82,7 @@ def match(
     step = max(1, MAX_PAIRS // len(gallery))
     for number, start in enumerate(range(0, count, step)):
         some = slice(start, start + step)
-        impostors = similarities(probes[some], gallery, distance).numpy()
+        impostors = compare(probes[some], gallery, distance).numpy()
         genuine = _take_own(impostors, *own.of(some))
         genuine = -np.sort(-genuine, axis=1)  # best first
         ranks = _ranks(genuine, impostors)
@@ -94,6 +96,17 @@ def match(
         matches.histogram[0] += _count(genuine[in_histogram[some]], distance)
         matches.histogram[1] += _count(thinned[in_histogram[some]], distance)
     return matches
+
+
+def compare(
+    probes: Vectors, gallery: Vectors, distance: Distance
+) -> Float[Tensor, "probe gallery"]:
+    """The same as `similarities`, but faster for many pairs."""
+    if distance == "cosine" or len(probes) * len(gallery) < MIN_COMPILED_PAIRS:
+        return similarities(probes, gallery, distance)
+    from gsi_lightning.evaluation.comparing import euclidean_similarities
+
+    return euclidean_similarities(probes, gallery)
 
 
 def error_rates(

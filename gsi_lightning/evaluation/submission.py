@@ -5,9 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from gsi_lightning.data.trials import Trial
-from gsi_lightning.evaluation.matching import MAX_PAIRS
+from gsi_lightning.evaluation.matching import MAX_PAIRS, compare
 from gsi_lightning.evaluation.vectors import Embedded
-from gsi_lightning.models.distances import similarities
 from gsi_lightning.sources.source import Label
 
 RANKS = 20
@@ -28,7 +27,7 @@ def rank_secret_probes(
     read = np.flatnonzero(embedded.usable[trial.secret])
     for some in np.array_split(read, len(read) * len(known) // MAX_PAIRS + 1):
         probes = embedded.of_walks(trial.secret[some])
-        nearest[some] = similarities(probes, gallery, embedded.distance).topk(ranks).indices.numpy()
+        nearest[some] = compare(probes, gallery, embedded.distance).topk(ranks).indices.numpy()
 
     subjects = np.array([_number(label.subject) if label else "" for label in labels], object)
     ids = [label.view for label in map(labels.__getitem__, trial.secret) if label]
