@@ -17,6 +17,7 @@ from benchmarks.harness import seconds
 from gsi_lightning.evaluation.scoring import score
 
 SUBJECTS, VIEWS, FEATURES, PARTS = 10_307, 14, 256, 16
+BLOCK = 1024
 
 
 def write_sequences(root: Path) -> None:
@@ -29,15 +30,21 @@ def write_sequences(root: Path) -> None:
 
 
 def bare_products(probes: int, gallery: int) -> float:
-    """The seconds for one view's gallery and one part, in blocks that stay in the cache."""
+    """The seconds for one view's gallery and one part.
+
+    The gallery is taken whole, or in blocks whose products stay in the cache, whichever is faster.
+    """
     first, second = torch.randn(probes, FEATURES), torch.randn(gallery, FEATURES)
-    out = torch.empty(1024, gallery)
 
-    def multiply() -> None:
-        for block in first.split(1024):
-            torch.mm(block, second.T, out=out[: len(block)])
+    def multiply(width: int) -> None:
+        for walks in second.split(width):
+            out = torch.empty(BLOCK, len(walks))
+            for block in first.split(BLOCK):
+                torch.mm(block, walks.T, out=out[: len(block)])
 
-    return float(np.median([seconds(multiply) for _ in range(7)]))
+    whole = np.median([seconds(lambda: multiply(gallery)) for _ in range(7)])
+    in_blocks = np.median([seconds(lambda: multiply(BLOCK)) for _ in range(7)])
+    return float(min(whole, in_blocks))
 
 
 def main(folder: Path) -> None:
