@@ -156,8 +156,10 @@ class Protocol(Matching):
         return tested
 
     def _trial(self, walks: Labelled, usable: np.ndarray, role: str = "test") -> Trial:
-        secret = np.array(_named(walks, [self.secret] if self.secret else []), int)
-        walks = {at: walks[at] for at in np.setdiff1d(_indices(walks), secret).tolist()}
+        secret = np.zeros(0, int)
+        if self.secret:
+            secret = np.array(_named(walks, [self.secret]), int)
+            walks = {at: walks[at] for at in np.setdiff1d(_indices(walks), secret).tolist()}
         matching = Matching(galleries=self.galleries, camera=self.camera)
         conditions = self._conditions(walks, usable, matching)
         if conditions:

@@ -98,6 +98,7 @@ class Store(Samples):
         return self.walks[self.owner[0]].kind
 
     @cached_property
+    @collector_paused()
     def content(self) -> str:
         """A digest of the source data and its labels, wherever the files lie."""
         return digest([(walk.label and tuple(walk.label), walk.content) for walk in self.walks])

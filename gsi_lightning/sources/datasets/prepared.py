@@ -90,7 +90,7 @@ class Prepared(Source):
         patterns = {"silhouette": self.silhouette_file, "skeleton": self.pose_file}
         files = {modality: patterns[modality] for modality in sorted(request.needs)}
         reader = PreparedReader(fps=self.fps, files=files)
-        clips = [Clip(Path(path), reader, label) for path, label in _sequences(self.folder())]
+        clips = [Clip(path, reader, label) for path, label in _sequences(self.folder())]
         if not clips:
             raise InputError(f"{self.root} holds no {LAYOUT}; give the folder of the subjects")
         _check_some_can_be_read(clips)
@@ -100,16 +100,18 @@ class Prepared(Source):
         return Conventions(default_fps=self.fps, joints="coco17", dimensions=2)
 
 
-def _sequences(root: Path) -> Iterator[tuple[str, Label]]:
+def _sequences(root: Path) -> Iterator[tuple[Path, Label]]:
     """No sequence's own folder is opened, because a dataset may have 300,000 of them."""
     for subject in _folders(root):
         for walk in _folders(subject):
             views = _folders(walk)
+            # To rename one path takes half as long as to parse each view's whole path.
+            sibling = Path(walk, "view")
             for view in views:
-                yield view.path, Label(subject.name, walk.name, view.name)
+                yield sibling.with_name(view.name), Label(subject.name, walk.name, view.name)
             # FastPoseGait's script leaves out one of the two folders above GREW's probes.
             if not views and subject.name in ("03", "probe"):
-                yield walk.path, Label("probe", "03", walk.name)
+                yield Path(walk), Label("probe", "03", walk.name)
 
 
 def _folders(parent: os.PathLike[str]) -> list[os.DirEntry[str]]:
