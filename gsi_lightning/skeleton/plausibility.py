@@ -7,36 +7,63 @@ from gsi_lightning.errors import InputError
 from gsi_lightning.skeleton import topology as body
 from gsi_lightning.skeleton.cycles import body_size
 
-METRES_PER = {"m": 1.0, "cm": 0.01, "mm": 0.001}
+METRES_PER = {"m": 1.0, "cm": 0.01, "mm": 0.001, "in": 0.0254, "ft": 0.3048}
 SIZE_RANGE = (0.5, 2.2)  # metres from ankle to shoulder, from a small child up
+USUAL_SIZE = 1.2
+NOT_A_BODY = (
+    "the joints do not form a body; their order is probably not the one in data.joints"
+    " (or, if the third value is a confidence, set data.dimensions=2)"
+)
 
 
 def check_body(joints: Float[np.ndarray, "frame 17 axis"], up: str, unit: str) -> None:
     """Check joints in the file's own axes and unit against what the user declared."""
-    joints = joints[:: max(1, len(joints) // 40)]
-    joints = joints[
-        ~np.isnan(joints[:, body.AXIS + body.HIPS + body.KNEES + body.ANKLES]).any((1, 2))
-    ]
+    joints = _whole_frames(joints)
     if not len(joints):
         return
+    if not forms_body(joints):
+        raise InputError(NOT_A_BODY)
     size = float(np.median(body_size(joints)))
-    spine = joints[:, body.SHOULDER_CENTER] - joints[:, body.ANKLES].mean(axis=1)
-    if not _in_order(joints, spine, size):
-        raise InputError(
-            "the joints do not form a body; their order is probably not the one in data.joints"
-            " (or, if the third value is a confidence, set data.dimensions=2)"
-        )
-    direction = np.median(spine, axis=0)
-    axis = int(np.abs(direction).argmax())
-    found = ("-" if direction[axis] < 0 else "") + "xyz"[axis]
+    found = up_axis(joints)
     if found != up:
         raise InputError(f"the head points along {found}, not {up}; set data.up={found}")
     if joints.shape[-1] == 3 and not _is_human_size(size, unit):
         remedy = "if the third value is no depth, set data.dimensions=2"
-        for other in METRES_PER:
-            if _is_human_size(size, other):
-                remedy = f"set data.unit={other} or, {remedy}"
+        # An adult in inches has the numbers of a small child in centimetres.
+        fitting = [other for other in METRES_PER if _is_human_size(size, other)]
+        fitting.sort(key=lambda other: abs(np.log(size * METRES_PER[other] / USUAL_SIZE)))
+        if fitting:
+            remedy = f"set {' or '.join(f'data.unit={other}' for other in fitting)} or, {remedy}"
         raise InputError(f"the body measures {size:.3g} {unit} from ankle to shoulder; {remedy}")
+
+
+def forms_body(joints: Float[np.ndarray, "frame 17 axis"]) -> bool:
+    """Whether some frames are whole and have a body's shape, in any unit and any way up."""
+    joints = _whole_frames(joints)
+    if not len(joints):
+        return False
+    return _in_order(joints, _spine(joints), float(np.median(body_size(joints))))
+
+
+def up_axis(joints: Float[np.ndarray, "frame 17 axis"]) -> str | None:
+    """The axis along which the body stands, such as `-y`, if any frame shows all of it."""
+    joints = _whole_frames(joints)
+    if not len(joints):
+        return None
+    direction = np.median(_spine(joints), axis=0)
+    axis = int(np.abs(direction).argmax())
+    return ("-" if direction[axis] < 0 else "") + "xyz"[axis]
+
+
+def _whole_frames(joints: Float[np.ndarray, "frame 17 axis"]) -> Float[np.ndarray, "few 17 axis"]:
+    """A sample of the frames that have the trunk and the legs."""
+    lacking = np.isnan(joints[:, body.AXIS + body.HIPS + body.KNEES + body.ANKLES])
+    joints = joints[~lacking.any(axis=(1, 2))]
+    return joints[:: max(1, len(joints) // 40)]
+
+
+def _spine(joints: Float[np.ndarray, "frame 17 axis"]) -> Float[np.ndarray, "frame axis"]:
+    return joints[:, body.SHOULDER_CENTER] - joints[:, body.ANKLES].mean(axis=1)
 
 
 def has_depth(joints: Float[np.ndarray, "frame 17 3"]) -> bool:

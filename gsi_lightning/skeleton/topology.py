@@ -32,6 +32,11 @@ MIRRORED = AXIS + RIGHT + LEFT
 PARENTS = [1, 2, 3, 4, 4, 2, 5, 6, 4, 8, 9, 2, 11, 12, 4, 14, 15]
 BONES = [(joint, parent) for joint, parent in enumerate(PARENTS) if joint != parent]
 
+_FOOT = "big_toe small_toe heel"
+_COCO = ("nose", *_pairs(f"eye ear {_ARM} {_LEG}"))
+# Halpe's neck lies just above the shoulders, which is lower than ours.
+_HALPE = (*_COCO, "head_top", "neck_base", "hip_center", *_pairs(_FOOT))
+
 # fmt: off
 LAYOUTS: dict[str, tuple[str, ...]] = {
     "gsi17": JOINTS,
@@ -51,7 +56,7 @@ LAYOUTS: dict[str, tuple[str, ...]] = {
         *_side("left", f"{_LEG} foot"), *_side("right", f"{_LEG} foot"),
         "shoulder_center", *_side("left", "hand_tip thumb"), *_side("right", "hand_tip thumb"),
     ),
-    "coco17": ("nose", *_pairs(f"eye ear {_ARM} {_LEG}")),
+    "coco17": _COCO,
     "coco18": (
         "nose", "shoulder_center", *_side("right", _ARM), *_side("left", _ARM),
         *_side("right", _LEG), *_side("left", _LEG), *_pairs("eye ear", ("right", "left")),
@@ -60,6 +65,26 @@ LAYOUTS: dict[str, tuple[str, ...]] = {
         "hip_center", *_side("right", _LEG), *_side("left", _LEG), "spine_center",
         "shoulder_center", "neck", "head", *_side("left", _ARM), *_side("right", _ARM),
     ),
+    "body25": (
+        "nose", "shoulder_center", *_side("right", _ARM), *_side("left", _ARM), "hip_center",
+        *_side("right", _LEG), *_side("left", _LEG), *_pairs("eye ear", ("right", "left")),
+        *_side("left", _FOOT), *_side("right", _FOOT),
+    ),
+    "halpe26": _HALPE,
+    # The whole-body layouts end with the face and the fingers.
+    "halpe136": (*_HALPE, *["skip"] * 110),
+    "coco133": (*_COCO, *_side("left", _FOOT), *_side("right", _FOOT), *["skip"] * 110),
+    "azure32": (
+        "hip_center", "spine_navel", "spine_chest", "neck",
+        *_side("left", f"clavicle {_ARM} hand hand_tip thumb"),
+        *_side("right", f"clavicle {_ARM} hand hand_tip thumb"),
+        *_side("left", f"{_LEG} foot"), *_side("right", f"{_LEG} foot"),
+        "head", "nose", *_side("left", "eye ear"), *_side("right", "eye ear"),
+    ),
+    "3dhp17": (
+        "head_top", "shoulder_center", *_side("right", _ARM), *_side("left", _ARM),
+        *_side("right", _LEG), *_side("left", _LEG), "hip_center", "spine_center", "head",
+    ),
 }
 # fmt: on
 
@@ -67,11 +92,13 @@ LAYOUTS: dict[str, tuple[str, ...]] = {
 MIDPOINTS = (
     ("head", "left_ear", "right_ear"),
     ("head", "nose", "nose"),
+    ("head", "forehead", "chin"),
     ("shoulder_center", "left_shoulder", "right_shoulder"),
     ("hip_center", "left_hip", "right_hip"),
     ("neck", "head", "shoulder_center"),
     ("spine_center", "shoulder_center", "hip_center"),
 )
+HEAD_ABOVE_SHOULDERS = 0.4  # trunk lengths; where a skeleton without a head is given one
 
 _ALIASES = {
     **dict.fromkeys(
@@ -109,17 +136,27 @@ def to_gsi17(
     hidden: Bool[np.ndarray, "frame source"],
     layout: Sequence[str],
 ) -> tuple[Float[np.ndarray, "frame 17 axis"], Bool[np.ndarray, "frame 17"]]:
-    """Pick and derive the 17 joints. A midpoint is hidden only where both of its ends are."""
+    """Pick and derive the 17 joints. A midpoint is hidden only where both of its ends are.
+
+    A skeleton without a head gets a hidden one in line with its trunk.
+    """
     known = {name: (points[:, at], hidden[:, at]) for at, name in enumerate(layout)}
-    for name, first, second in MIDPOINTS:
+
+    def lacks(name: str) -> bool:
         # A root at the origin reads as missing in every frame, so it is derived too.
-        lacking = name not in known or np.isnan(known[name][0][:, 0]).all()
-        if lacking and first in known and second in known:
+        return name not in known or bool(np.isnan(known[name][0][:, 0]).all())
+
+    for name, first, second in MIDPOINTS:
+        if name == "neck" and lacks("head") and {"shoulder_center", "hip_center"} <= set(known):
+            shoulders, hips = known["shoulder_center"][0], known["hip_center"][0]
+            head = shoulders + HEAD_ABOVE_SHOULDERS * (shoulders - hips)
+            known["head"] = head, np.ones(len(head), bool)
+        if lacks(name) and first in known and second in known:
             (a, a_hidden), (b, b_hidden) = known[first], known[second]
             if name == "head":  # Some estimators omit the far ear in side views.
                 a, b = np.where(np.isnan(a), b, a), np.where(np.isnan(b), a, b)
             known[name] = (a + b) / 2, a_hidden & b_hidden
-    absent = lacking_joints(layout)
+    absent = lacking_joints([*layout, "head"])
     if absent:
         raise InputError(
             f"the skeleton has no {', '.join(absent)}; if they are there under other names, list "

@@ -14,16 +14,20 @@ from gsi_lightning.registry import Registered
 from gsi_lightning.settings import Settings
 from gsi_lightning.sources.formats.arrays import ARRAY_SUFFIXES, ArrayReader
 from gsi_lightning.sources.formats.conventions import Conventions
+from gsi_lightning.sources.formats.conversions import CONVERSIONS
+from gsi_lightning.sources.formats.frame_files import FrameFilesReader, frame_files
 from gsi_lightning.sources.formats.gridds import GRIDDS_NAME, GriddsReader
 from gsi_lightning.sources.formats.images import IMAGE_SUFFIXES, EnergyReader, FramesReader
+from gsi_lightning.sources.formats.pose_json import PoseJsonReader
 from gsi_lightning.sources.formats.skeleton_tables import TABLE_SUFFIXES, TableReader
 from gsi_lightning.sources.formats.timing import Timing
+from gsi_lightning.sources.formats.trc import TrcReader
 from gsi_lightning.sources.recording import Modality, Reader
 from gsi_lightning.sources.video.choosing import PoseModel, estimator_of
 from gsi_lightning.sources.video.landmarker import DEFAULT_POSE_MODEL
 from gsi_lightning.sources.video.reader import VIDEO_SUFFIXES, VideoReader
 
-WALK_SUFFIXES = VIDEO_SUFFIXES | ARRAY_SUFFIXES | TABLE_SUFFIXES
+WALK_SUFFIXES = VIDEO_SUFFIXES | ARRAY_SUFFIXES | TABLE_SUFFIXES | {".json", ".trc"}
 
 
 class Label(NamedTuple):
@@ -115,8 +119,10 @@ class Source(Settings, Registered):
 
 
 def default_reader(path: Path, conventions: Conventions, request: Request) -> Reader:
-    """Our reader for a file, by its name, or for a folder of silhouettes."""
+    """Our reader for a file, by its name, or for a folder of poses or silhouettes."""
     suffix = path.suffix.lower()
+    if path.is_dir() and frame_files(path):
+        return FrameFilesReader(conventions=conventions)
     if path.is_dir():
         return FramesReader(timing=conventions.timing())
     if GRIDDS_NAME.fullmatch(path.name):
@@ -129,6 +135,12 @@ def default_reader(path: Path, conventions: Conventions, request: Request) -> Re
         return TableReader(conventions=conventions)
     if suffix in IMAGE_SUFFIXES:
         return EnergyReader()
+    if suffix == ".json":
+        return PoseJsonReader(conventions=conventions)
+    if suffix == ".trc":
+        return TrcReader(conventions=conventions)
+    if suffix in CONVERSIONS:
+        raise InputError(f"{path}: {CONVERSIONS[suffix]}")
     raise InputError(f"{path} is not a kind of walk; use {', '.join(sorted(WALK_SUFFIXES))}")
 
 

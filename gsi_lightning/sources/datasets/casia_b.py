@@ -8,7 +8,12 @@ from typing import Literal
 
 from gsi_lightning.errors import InputError
 from gsi_lightning.sources.formats.archives import ArchiveReader
-from gsi_lightning.sources.formats.arrays import ArrayReader, holds_silhouettes, load_arrays
+from gsi_lightning.sources.formats.arrays import (
+    ArrayReader,
+    CocoArrayReader,
+    holds_silhouettes,
+    load_arrays,
+)
 from gsi_lightning.sources.formats.conventions import Conventions
 from gsi_lightning.sources.formats.gaitgraph import POSES, WALK_NAME, GaitGraphReader
 from gsi_lightning.sources.formats.images import EnergyReader, FramesReader, is_image
@@ -87,6 +92,7 @@ def _reader(form: CasiaForm, request: Request) -> Reader:
         "archives": ARCHIVE_READER,
         "geis": EnergyReader(),
         "videos": request.video_reader(REAL_TIME, WHOLE_CLIP),
+        "fastposegait": CocoArrayReader(conventions=POSES),
         "gaitgraph": GaitGraphReader(),
     }
     return readers.get(form, ArrayReader(conventions=POSES))
@@ -95,7 +101,7 @@ def _reader(form: CasiaForm, request: Request) -> Reader:
 def _survey(root: Path) -> Found:
     """Each form's files, with the name of the walk in each; empty for files of many walks."""
     found: Found = defaultdict(list)
-    pickles: dict[Path, list[tuple[Path, str]]] = defaultdict(list)
+    pickles: dict[tuple[Path, str], list[tuple[Path, str]]] = defaultdict(list)
     for folder, names in walk_tree(root):
         matches = (FRAME_NAME.fullmatch(name) for name in names if is_image(name))
         frame = next(filter(None, matches), None)
@@ -108,7 +114,9 @@ def _survey(root: Path) -> Found:
             if WALK.fullmatch(path.stem) and (suffix in VIDEO_SUFFIXES or is_image(path.name)):
                 found["videos" if suffix in VIDEO_SUFFIXES else "geis"].append((path, path.stem))
             elif suffix == ".pkl" and WALK.fullmatch(name):
-                pickles[folder.parent.parent.parent].append((path, name))
+                # Masks and poses may lie side by side, as `0_pose.pkl` and `1_sil.pkl` do.
+                kind = re.sub(r"\d{3}|(nm|bg|cl)-\d\d", "", path.stem)
+                pickles[folder.parent.parent.parent, kind].append((path, name))
             elif ARCHIVE.fullmatch(path.name):
                 found["archives"].append((path, ""))
             elif suffix == ".csv" and "pose" in path.name.lower():

@@ -12,7 +12,10 @@ from natsort import natsorted
 from gsi_lightning.errors import InputError
 from gsi_lightning.names import name_key
 from gsi_lightning.sources.datasets import manifest
+from gsi_lightning.sources.formats.conversions import CONVERSIONS
+from gsi_lightning.sources.formats.frame_files import frame_files
 from gsi_lightning.sources.formats.images import is_image
+from gsi_lightning.sources.formats.pose_json import JSON_TOOLS, holds_poses
 from gsi_lightning.sources.formats.skeleton_tables import TABLE_SUFFIXES
 from gsi_lightning.sources.labels import condition_of, unify
 from gsi_lightning.sources.source import WALK_SUFFIXES, Label, walk_tree
@@ -23,6 +26,7 @@ Place = tuple[str, ...]
 """A walk's folders below the root, and then its name without an ending."""
 MIN_SILHOUETTES = 5  # Fewer images in a folder are thumbnails or the like.
 MAX_NOTE_BYTES = 2**14
+UNREAD = CONVERSIONS | {".json": f"it is not the JSON of {JSON_TOOLS}; see docs/pose_files.md"}
 MIN_VIEW_STEP = 10  # degrees; numbers that lie closer together count walks
 NOTE_NAME = re.compile(r"notes?|readme|info|meta|log|licen[cs]e|consent|comments?")
 ANGLE = re.compile(r"(?:view|angle)?[-_ ]?(\d{1,3}) ?(?:°|deg|degrees)?")
@@ -42,16 +46,12 @@ def labelled_walks(root: Path) -> list[tuple[Path, Label]]:
     listing = manifest.find_manifest(root)
     if listing:
         return manifest.read_manifest(listing)
-    paths = []
-    for path in walks_under(root):
-        if len(path.relative_to(root).parts) > 1:
-            paths.append(path)
-        else:
-            log.info("Left out %s, which is in no subject's folder", path)
+    found = walks_under(root)
+    paths = [path for path in found if _has_subject(path, root)]
     if not paths:
-        raise InputError(
-            f"{root} holds no walks; lay it out as <subject>/<walk>.<ext> or add a manifest.csv"
-        )
+        raise InputError(_why_no_dataset(root, found))
+    for path in natsorted(set(found) - set(paths)):
+        log.info("Left out %s, which is in no subject's folder", path)
     places = [_place(path, root) for path in paths]
     _check_level(root, places)
     view_level = _view_level(places)
@@ -60,13 +60,25 @@ def labelled_walks(root: Path) -> list[tuple[Path, Label]]:
 
 
 def walks_under(root: Path) -> list[Path]:
-    """Files of walks, and folders of silhouettes."""
-    found = []
+    """Files of walks, and folders that have a file for each frame."""
+    found, unread = [], []
     for folder, names in walk_tree(root):
-        files = [folder / name for name in names if name.lower() != manifest.NAME]
-        found += [path for path in files if _is_walk_file(path)]
-        if sum(map(is_image, names)) >= MIN_SILHOUETTES:
+        frames = {name for series in frame_files(folder, names).values() for name in series}
+        if frames or sum(map(is_image, names)) >= MIN_SILHOUETTES:
             found.append(folder)
+        for name in names:
+            if name in frames or name.lower() == manifest.NAME:
+                continue
+            path = folder / name
+            if _is_walk_file(path):
+                found.append(path)
+            elif path.suffix.lower() in UNREAD:
+                unread.append(path)
+    if unread and not found:
+        path = min(unread, key=lambda path: (path.suffix.lower() == ".json", path))
+        raise InputError(
+            f"{root} holds no walks that can be read; {path}: {UNREAD[path.suffix.lower()]}"
+        )
     return natsorted(found)
 
 
@@ -74,12 +86,31 @@ def is_session(name: str) -> bool:
     return bool(SESSION.fullmatch(name_key(name)))
 
 
+def _has_subject(path: Path, root: Path) -> bool:
+    """Files of frames carry the name of their walk, so they may lie in the subject's own folder."""
+    depth = len(path.relative_to(root).parts)
+    return depth > 1 or (depth == 1 and path.is_dir() and bool(frame_files(path)))
+
+
+def _why_no_dataset(root: Path, found: list[Path]) -> str:
+    if found == [root]:
+        return (
+            f"{root} holds the frames of a walk, and a dataset has a folder for each person; move "
+            "it to <subject>/<walk>/ and give the folder above the subjects or, to enroll one "
+            "person, add person=NAME"
+        )
+    problem = "has no folder for each person" if found else "holds no walks"
+    return f"{root} {problem}; lay it out as <subject>/<walk>.<ext> or add a manifest.csv"
+
+
 def _is_walk_file(path: Path) -> bool:
     """Notes have the endings of tables. A walk that is empty or cut short still counts as one."""
     suffix = path.suffix.lower()
-    if suffix not in TABLE_SUFFIXES:
+    if suffix not in TABLE_SUFFIXES and suffix != ".json":
         return suffix in WALK_SUFFIXES
     try:
+        if suffix == ".json":
+            return holds_poses(path)
         if path.stat().st_size > MAX_NOTE_BYTES:
             return True
         text = path.read_bytes().replace(b"\0", b"").lower()  # UTF-16 has a zero in each letter.
@@ -95,7 +126,11 @@ def _is_walk_file(path: Path) -> bool:
 
 def _place(path: Path, root: Path) -> Place:
     *folders, name = path.relative_to(root).parts
-    return *folders, name if path.is_dir() else path.stem
+    if not path.is_dir():
+        return *folders, path.stem
+    if name == "labels" and len(folders) > 1:  # Ultralytics adds this folder to the walk's own.
+        return tuple(folders)
+    return *(folders or [name]), name
 
 
 def _label(place: Place, view_level: int | None) -> Label:

@@ -9,6 +9,7 @@ import numpy as np
 from gsi_lightning.errors import InputError
 from gsi_lightning.files import ARCHIVE_ERRORS
 from gsi_lightning.silhouette.aligned import cropped, is_aligned
+from gsi_lightning.sources.formats import people
 from gsi_lightning.sources.formats.conventions import Conventions
 from gsi_lightning.sources.formats.images import silhouette_recording
 from gsi_lightning.sources.formats.pickles import load_array
@@ -25,7 +26,12 @@ class ArrayReader(Reader):
     conventions: Conventions = Conventions()
 
     def read(self, path: Path) -> list[Recording]:
-        return [self.walk_in(load_arrays(path))]
+        return self.walks_in(load_arrays(path))
+
+    def walks_in(self, arrays: dict[str, np.ndarray]) -> list[Recording]:
+        """One walk, unless the poses jump from one body to another."""
+        walks = people.with_ids({"": lambda: self.walk_in(arrays)})
+        return people.chosen(walks, self.conventions.person)
 
     def walk_in(self, arrays: dict[str, np.ndarray]) -> Recording:
         walk = _frames_in(arrays)
@@ -46,6 +52,18 @@ class ArrayReader(Reader):
             raise InputError(f"its shape is {walk.shape}; save it as (frames, joints, 2 to 4)")
         confidence = _first(arrays, ("confidence", "visibility", "scores"), walk.shape[:2])
         return conventions.recording(walk[..., :4], conventions.layout(), time, confidence)
+
+
+class CocoArrayReader(ArrayReader):
+    """One walk of a dataset whose poses are COCO's, with or without OpenPose's neck."""
+
+    def read(self, path: Path) -> list[Recording]:
+        arrays = load_arrays(path)
+        shape = _frames_in(arrays).shape
+        if len(shape) != 3 or shape[1] not in (17, 18) or shape[2] > 4:
+            raise InputError(f"its shape is {shape}; save poses as (frames, 17 or 18, 3)")
+        conventions = self.conventions.model_copy(update={"joints": f"coco{shape[1]}"})
+        return [ArrayReader(conventions=conventions).walk_in(arrays)]
 
 
 def holds_silhouettes(array: np.ndarray) -> bool:

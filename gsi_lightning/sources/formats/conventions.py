@@ -1,7 +1,7 @@
 """What a skeleton file cannot say about itself, and bringing its numbers into our frame."""
 
 from collections.abc import Sequence
-from typing import Literal
+from typing import Literal, Self
 
 import numpy as np
 from jaxtyping import Float
@@ -10,7 +10,8 @@ from pydantic import Field, PositiveInt, field_validator
 from gsi_lightning.errors import InputError
 from gsi_lightning.skeleton import topology
 from gsi_lightning.skeleton.cleaning import mark_missing
-from gsi_lightning.skeleton.plausibility import METRES_PER, check_body, has_depth
+from gsi_lightning.skeleton.plausibility import METRES_PER, check_body, forms_body, has_depth
+from gsi_lightning.sources.formats.joint_names import names_a_body, standard_names
 from gsi_lightning.sources.formats.timing import Timeline, Timing
 from gsi_lightning.sources.recording import MAX_FRAMES, Recording, check_limit
 
@@ -33,8 +34,8 @@ ESSENTIAL_JOINTS = topology.KNEES + topology.ANKLES + topology.HIPS + topology.S
 
 
 class Conventions(Timing):
-    unit: Literal["m", "cm", "mm"] | None = None
-    """Metres if not set."""
+    unit: Literal["m", "cm", "mm", "in", "ft"] | None = None
+    """By default what the file says, or else metres."""
     up: Axis | None = None
     """By default `y` in 3D, and `-y` in 2D, as in an image."""
     away: Axis | None = None
@@ -44,7 +45,7 @@ class Conventions(Timing):
     image_size: tuple[PositiveInt, PositiveInt] | None = None
     """Width and height in pixels, for coordinates that were divided by them."""
     person: str | None = None
-    """Whom to read from a table that holds several people."""
+    """Whom to read from a file that holds several people."""
 
     @field_validator("joints")
     @classmethod
@@ -61,17 +62,24 @@ class Conventions(Timing):
                 raise ValueError(f"{given} is repeated or no joint; write `skip` to ignore one")
         return names
 
+    def with_defaults(self, **defaults: str | None) -> Self:
+        """With what a file says about itself, such as its unit, where the user has said nothing."""
+        unset = {key: value for key, value in defaults.items() if getattr(self, key) is None}
+        return self.model_copy(update=unset)
+
     def layout(self, names: Sequence[str] = ()) -> tuple[str, ...]:
         """The file's own joint names if they describe a body, else the declared ones."""
-        own = tuple(map(topology.standard_name, names))
-        names_a_body = {"left_knee", "right_knee"} <= set(own)
+        own = standard_names(names)
         # A list of the user's fills in for a file that names only some of its joints as we do.
         is_listed = isinstance(self.joints, tuple) and len(self.joints) == len(own)
-        if names_a_body and not (is_listed and topology.lacking_joints(own)):
+        if names_a_body(own) and not (is_listed and topology.lacking_joints(own)):
             return own
         if self.joints is None:
+            problem = "it does not name its joints"
+            if any(name.isalpha() for name in own):
+                problem = f"the names of its joints, such as {names[0]}, are not known"
             raise InputError(
-                "it does not name its joints; set data.joints to a list of them or to one of "
+                f"{problem}; set data.joints to a list of them or to one of "
                 + ", ".join(topology.LAYOUTS)
             )
         return topology.LAYOUTS[self.joints] if isinstance(self.joints, str) else self.joints
@@ -146,6 +154,8 @@ class Conventions(Timing):
         if axes == 2 and "z" in up:
             raise InputError(f"it holds 2D poses, which have no {up}; set data.up=y or data.up=-y")
         joints = _body(points[:: max(1, len(points) // CHECKED_FRAMES)], layout)
+        if not forms_body(joints):
+            _check_other_layouts(points, layout)
         if np.isnan(joints[:, ESSENTIAL_JOINTS, 0]).all(axis=0).any():
             _check_essential_joints(_body(points, layout))
         check_body(joints, up, unit)
@@ -178,6 +188,20 @@ def _body(
     points: Float[np.ndarray, "frame joint axis"], layout: tuple[str, ...]
 ) -> Float[np.ndarray, "frame 17 axis"]:
     return topology.to_gsi17(points, np.zeros(points.shape[:2], bool), layout)[0]
+
+
+def _check_other_layouts(
+    points: Float[np.ndarray, "frame joint axis"], layout: tuple[str, ...]
+) -> None:
+    """Name the right layout, if one of ours was mistaken for another with as many joints."""
+    used = [name for name, joints in topology.LAYOUTS.items() if joints == layout]
+    sample = points[:: max(1, len(points) // CHECKED_FRAMES)]
+    for name, other in topology.LAYOUTS.items():
+        if used and len(other) == len(layout) and forms_body(_body(sample, other)):
+            raise InputError(
+                f"its joints do not form a body in the order of {used[0]}, but they do in that "
+                f"of {name}; set data.joints={name}"
+            )
 
 
 def _check_essential_joints(joints: Float[np.ndarray, "frame 17 axis"]) -> None:

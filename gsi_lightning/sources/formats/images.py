@@ -39,7 +39,10 @@ class FramesReader(Reader):
         pattern = re.compile(self.frame_name, re.IGNORECASE | re.DOTALL)
         files = natsorted(file for file in images if pattern.fullmatch(file.name))
         if not files:
-            raise InputError("it holds no images")
+            raise InputError(
+                "it holds no images, and no poses with a file for each frame; give one of the "
+                "walks in it"
+            )
         check_limit(len(files), MAX_FRAMES, "frames")
         frames = [read_frame(file) for file in files]
         return [numbered_frames([file.stem for file in files], frames, self.timing)]

@@ -1,7 +1,8 @@
 """Skeletons in tables: one frame a row or one joint a row, with or without a header."""
 
 import re
-from dataclasses import replace
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -9,66 +10,70 @@ import polars as pl
 from jaxtyping import Float, Int
 
 from gsi_lightning.errors import InputError
-from gsi_lightning.names import label_key
 from gsi_lightning.skeleton import topology
+from gsi_lightning.sources.formats import people, ultralytics
 from gsi_lightning.sources.formats.conventions import Conventions
-from gsi_lightning.sources.formats.headers import Header
+from gsi_lightning.sources.formats.detections import without_guesses
+from gsi_lightning.sources.formats.gaitgraph import is_gaitgraph, walks_by_subject
+from gsi_lightning.sources.formats.headers import Header, JointColumns, spread_header
+from gsi_lightning.sources.formats.images import is_image
+from gsi_lightning.sources.formats.joint_names import standard_names
 from gsi_lightning.sources.formats.tables import TextTable, is_number, read_table
 from gsi_lightning.sources.formats.timing import Timeline, is_increasing
 from gsi_lightning.sources.recording import MAX_FRAMES, Reader, Recording, check_limit
 
 TABLE_SUFFIXES = {".csv", ".tsv", ".txt"}
 CUT_OFF = "it is cut off; its last frame is left out"
-MAX_JOINTS = MAX_PEOPLE = 1000
-_UNIT = re.compile(r"[(\[]?(-|[cm]?m|px|pixels?|met(er|re)s?)[)\]]?", re.IGNORECASE)
+MAX_JOINTS = 1000
+MAX_HEADER_ROWS = 12
+_UNIT = re.compile(r"[(\[]?(-|[cm]?m|in|ft|px|pixels?|met(er|re)s?)[)\]]?", re.IGNORECASE)
 
 
 class TableReader(Reader):
     conventions: Conventions = Conventions()
 
     def read(self, path: Path) -> list[Recording]:
+        return people.chosen(self._everybody(path), self.conventions.person)
+
+    def _everybody(self, path: Path) -> list[Recording]:
         table = read_table(path)
         head = table.head()
+        if is_gaitgraph(head):
+            return walks_by_subject(path, self.conventions.timing())
+        if ultralytics.are_joined_labels(head, self.conventions):
+            return ultralytics.joined_walks(table, self.conventions)
+        spread = spread_header(head[:MAX_HEADER_ROWS])
         for at, row in enumerate(head):
+            if spread and at < spread[0]:
+                continue
             if _is_data(head, at):
-                return [self._without_header(table.below(at - 1))]
-            header = Header(row)
+                return people.with_ids({"": partial(self._without_header, table.below(at - 1))})
+            header = spread[1] if spread else Header(row)
             if header.joints and at + 1 < len(head):
                 has_units = at + 2 < len(head) and _are_units(head[at + 1])
                 return self._each_person(table.below(at + has_units), header)
         raise InputError("it holds no coordinates; see docs/data.md for the layouts of tables")
 
     def _each_person(self, table: TextTable, header: Header) -> list[Recording]:
-        """One walk, or one for each id in a column such as `person` or `body_id`."""
-        people = {} if header.person is None else table.split_by(header.person, MAX_PEOPLE)
-        if self.conventions.person is not None and people:
-            chosen = label_key(self.conventions.person)
-            if chosen not in people:
-                raise InputError(
-                    f"it holds nobody with the id {self.conventions.person}; set data.person to "
-                    f"one of {', '.join(list(people)[:6])}"
-                )
-            return [replace(self._walk(people[chosen], header), person=chosen)]
-        if len(people) < 2:
-            return [self._walk(table, header)]
-        walks = []
-        for person, rows in people.items():
-            try:
-                walk = self._walk(rows, header)
-            except InputError as error:
-                walk = Recording(np.zeros(0), problem=str(error))
-            walks.append(replace(walk, person=person, part=f"person {person}"))
-        return walks
+        """One walk, or one for each id in the header or in a column such as `body_id`."""
+        ids = {} if header.person is None else table.split_by(header.person, people.MAX_PEOPLE)
+        readers: dict[str, Callable[[], Recording]] = {}
+        for person, rows in (ids or {"": table}).items():
+            if header.has_joint_rows:
+                readers[person] = partial(self._joint_rows, rows, header)
+                continue
+            for owner, joints in header.bodies.items():
+                name = ":".join(filter(None, [person, owner]))
+                readers[name] = partial(self._frame_rows, rows, header, joints)
+        return people.with_ids(readers)
 
-    def _walk(self, table: TextTable, header: Header) -> Recording:
-        read = self._joint_rows if header.has_joint_rows else self._frame_rows
-        return read(table, header)
-
-    def _frame_rows(self, table: TextTable, header: Header) -> Recording:
-        layout = self.conventions.layout(list(header.joints))
-        columns = list(header.joints.values())
-        table, problem = _whole_rows(table, max(max(own.values()) for own in columns))
-        axes = "xyz" if self.conventions.dimensions != 2 and _has_depth(header) else "xy"
+    def _frame_rows(self, table: TextTable, header: Header, joints: JointColumns) -> Recording:
+        layout = self.conventions.layout(list(joints))
+        columns = list(joints.values())
+        problem = ""
+        if len(header.bodies) == 1:  # Of several people, one may well be gone in the last row.
+            table, problem = _whole_rows(table, max(max(own.values()) for own in columns))
+        axes = "xyz" if self.conventions.dimensions != 2 and _has_depth(joints) else "xy"
         # Joints without a depth that the body does not need are left empty.
         points = np.full((len(table.cells), len(columns), len(axes)), np.nan)
         whole = [at for at, own in enumerate(columns) if set(axes) <= set(own)]
@@ -77,6 +82,9 @@ class TableReader(Reader):
         confidence = None
         if all("confidence" in own for own in columns):
             confidence = table.numbers([own["confidence"] for own in columns])
+            if header.names[columns[0]["confidence"]].endswith("likelihood"):
+                # DeepLabCut gives every joint a place, even when nobody is in view.
+                points = without_guesses(points, confidence)
         timeline = self._timeline(table, header)
         return self.conventions.recording(points, layout, timeline, confidence, problem)
 
@@ -143,6 +151,8 @@ class TableReader(Reader):
             )
         if header.frame is None:
             return None
+        if is_image(frames.row(0)[header.frame] or "."):  # Images are named in place of numbers.
+            return None
         return self.conventions.from_numbers(frames.numbers([header.frame])[:, 0])
 
 
@@ -154,11 +164,11 @@ def _with_gaps_filled(stamps: Float[np.ndarray, " frame"]) -> Float[np.ndarray, 
     return np.interp(np.arange(len(stamps)), known, stamps[known])
 
 
-def _has_depth(header: Header) -> bool:
+def _has_depth(joints: JointColumns) -> bool:
     """Whether the joints have a z. One that lacks it would otherwise turn the walk into 2D."""
-    with_depth = [name for name, own in header.joints.items() if "z" in own]
-    without = [name for name in header.joints if name not in with_depth]
-    needed = [name for name in without if topology.standard_name(name) in topology.JOINTS]
+    with_depth = {name for name, own in joints.items() if "z" in own}
+    names = zip(joints, standard_names(list(joints)), strict=True)
+    needed = [name for name, ours in names if name not in with_depth and ours in topology.JOINTS]
     if with_depth and needed:
         raise InputError(f"{needed[0]} has no z column; add it, or set data.dimensions=2")
     return bool(with_depth)

@@ -112,6 +112,13 @@ def is_number(cell: str) -> bool:
     return bool(re.fullmatch(r"[-+\u2212]?(\d[\d.,]*|[.,]\d+)([eE][-+]?\d+)?", cell))
 
 
+def file_start(path: Path) -> str:
+    """Enough of a text file's ASCII to tell what kind of file it is."""
+    with path.open("rb") as file:
+        start = file.read(2**16)
+    return start.replace(b"\0", b"").decode("ascii", "ignore")  # UTF-16 has a zero in each letter.
+
+
 def read_table(path: Path) -> TextTable:
     _check_size(path)
     text = _decode(path)
