@@ -8,7 +8,7 @@ from jaxtyping import Bool, Float, Int
 
 from gsi_lightning.skeleton.topology import ANKLES, ELBOWS, HEAD, PARENTS, WRISTS
 
-MAX_GAP = 0.25  # seconds between two known positions
+MAX_GAP = 0.27  # seconds between two known positions; at 30 fps, seven frames may be missing
 PLACEHOLDERS = (-1, -99, -999, -1000, -9999, 9999, -99999, 99999)
 
 

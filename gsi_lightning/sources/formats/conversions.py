@@ -8,7 +8,7 @@ CONVERSIONS = {
     ),
     ".bvh": (
         "BVH holds the joints' rotations, not their positions; export world positions as CSV, as "
-        "`bvh2csv --position` of the package bvhtoolbox does, and name them with data.joints"
+        "bvh2csv of the package bvhtoolbox does, and list its joints in order with data.joints"
     ),
     ".h5": "HDF5 is not read; export CSV, which DeepLabCut does with its option save_as_csv",
 }

@@ -12,7 +12,7 @@ from gsi_lightning.sources.formats import pose_json, ultralytics
 from gsi_lightning.sources.formats.conventions import Conventions
 from gsi_lightning.sources.formats.detections import walks_of_each
 from gsi_lightning.sources.formats.numbering import split_number
-from gsi_lightning.sources.formats.tables import file_start
+from gsi_lightning.sources.formats.tables import START_BYTES, file_start
 from gsi_lightning.sources.recording import MAX_FRAMES, Reader, Recording, check_limit
 
 Series = dict[str, int]
@@ -89,6 +89,7 @@ def _openpose_frame(path: Path, number: int) -> list[pose_json.Pose]:
 
 
 def _label_frame(path: Path, number: int) -> list[ultralytics.Line]:
+    check_limit(path.stat().st_size, START_BYTES, "bytes")
     rows = _rows(file_start(path))
     if rows and not ultralytics.are_labels(rows):
         raise InputError("it holds no labels")

@@ -34,7 +34,7 @@ def standard_names(names: Sequence[str]) -> tuple[str, ...]:
     bodies = bodies_by_affix(names)
     if len(bodies) == 1:
         (shortened,) = bodies.values()
-        names = [shortened.get(name, "skip") for name in names]
+        names = [shortened.get(name, name) for name in names]
     return _spelled_out(names)
 
 

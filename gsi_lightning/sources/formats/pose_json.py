@@ -179,7 +179,7 @@ def _mmpose(content: Any, conventions: Conventions) -> Detections:
         layout = unnamed_layout(joints, conventions, "h36m17" if is_lifted else None)
     timeline, frame = frame_timeline([pose.frame for pose in poses], conventions)
     ids = [pose.person for pose in poses]
-    confidence = np.array(scores, np.float32).reshape(len(poses), joints)
+    confidence = np.array(scores, float).reshape(len(poses), joints)
     return Detections(timeline, frame, ids, points, confidence, layout)
 
 

@@ -22,6 +22,7 @@ MISSING = ["", "nan", "-nan", "na", "n/a", "#n/a", "null", "none", "-", "?"]
 MAX_COLUMNS = 10_000
 MAX_ROWS = 10_000_000  # with one joint a row: 500,000 frames of 20 joints
 SAMPLE_LINES = 40
+START_BYTES = 2**17
 TIME_OF_DAY = r"(?:([0-9]{1,2}):)?([0-9]{1,2}):([0-9]{2}(?:\.[0-9]+)?)"
 GROUPED = r"^[-+\u2212]?[1-9]\d{0,2}([.,]\d{3})+$"
 
@@ -115,7 +116,7 @@ def is_number(cell: str) -> bool:
 def file_start(path: Path) -> str:
     """Enough of a text file's ASCII to tell what kind of file it is."""
     with path.open("rb") as file:
-        start = file.read(2**16)
+        start = file.read(START_BYTES)
     return start.replace(b"\0", b"").decode("ascii", "ignore")  # UTF-16 has a zero in each letter.
 
 

@@ -7,18 +7,21 @@ from jaxtyping import Float
 
 from gsi_lightning.skeleton import topology
 from gsi_lightning.skeleton.cleaning import without_strays
+from gsi_lightning.skeleton.soundness import SECONDS, running_median
 from gsi_lightning.sources.linking import MAX_ABSENCE, Bodies, Rows, link
 from gsi_lightning.sources.recording import Recording, check_limit
 
 MAX_PEOPLE = 1000
 MIN_TRACK_SECONDS = 0.5
+MIN_WALK_SECONDS = 2  # for which a second body must be seen to get a walk of its own
 TRUNK_SHARE = 0.29  # of a person's height
-SMOOTH_MOVE, SMOOTH_GROWTH = 0.2, 0.35  # from one frame to the next, as shares of the height
-SAME_BUILD = 0.04  # the share by which one person's bones differ between two passes
+SMOOTH_MOVES = (0.3, 0.2, 0.3)  # body heights from one frame to the next, along each axis
+SAME_BUILD = 0.03  # the share by which one person's bones differ between two passes
 CLEAR_MAJORITY = 1.5  # times as many frames
 # The bones that end in these joints, on either side.
 LIMB_ENDS = [topology.ELBOWS, topology.WRISTS, topology.KNEES, topology.ANKLES]
 Joints = Float[np.ndarray, "body 17 axis"]
+Build = Float[np.ndarray, "bone 2"]
 
 
 def find_tracks(time: Float[np.ndarray, " body"], joints: Joints) -> list[Rows]:
@@ -36,19 +39,21 @@ def split_at_jumps(walk: Recording) -> list[Recording]:
         return [walk]
     joints = without_strays(topology.to_gsi17(walk.points, walk.hidden, walk.layout)[0])
     bodies, rows = _measured(walk.time, joints)
+    # The file says that this is one person, so no collapsed pose or absence ends a track.
+    bodies = replace(bodies, height=running_median(bodies.time, bodies.height, SECONDS))
     if _is_smooth(bodies):
         return [walk]
-
-    # The file says that this is one person, so an absence alone does not end their track.
     steps = np.diff(bodies.time, prepend=bodies.time[0]).clip(max=0.9 * MAX_ABSENCE)
     tracks = [rows[track] for track in link(replace(bodies, time=steps.cumsum()))]
-    frame_time = np.median(np.diff(walk.time))
-    lasting = [track for track in tracks if len(track) * frame_time >= MIN_TRACK_SECONDS]
-    if len(tracks) == 1 or not lasting:
-        return [walk]
-    walkers = _without_intruders(_joined_by_build(lasting, joints))
+    frame_time = np.median(np.diff(walk.time)).clip(min=1e-6)
+    walkers = _walkers(tracks, joints, min_frames=MIN_WALK_SECONDS / frame_time)
 
-    left_out = np.setdiff1d(rows, np.concatenate(walkers))
+    in_tracks = np.concatenate(tracks)
+    left_out = np.setdiff1d(in_tracks, np.concatenate(walkers))
+    # A depth sensor often misplaces its one body for a moment, which aligning the hips undoes.
+    is_slip = joints.shape[-1] == 3 and len(left_out) * frame_time < MIN_TRACK_SECONDS
+    if len(walkers) == 1 and (is_slip or not len(left_out)):
+        return [walk]
     if len(left_out):
         note = f"{len(left_out)} of its {len(rows)} frames jump to another body, and are left out"
         walk = replace(walk, problem="; ".join(filter(None, [walk.problem, note])))
@@ -72,46 +77,55 @@ def _mean_of_known(pair: Float[np.ndarray, "body 2 axis"]) -> Float[np.ndarray, 
 
 def _is_smooth(bodies: Bodies) -> bool:
     """Nearly every file is, and this is far quicker than linking."""
-    moves = np.linalg.norm(np.diff(bodies.place, axis=0), axis=1) / bodies.height[1:]
-    growth = np.abs(np.diff(np.log(bodies.height)))
-    return bool((moves < SMOOTH_MOVE).all() and (growth < SMOOTH_GROWTH).all())
+    moves = np.abs(np.diff(bodies.place, axis=0)) / bodies.height[1:, None]
+    return bool((moves < SMOOTH_MOVES[: moves.shape[1]]).all())
 
 
-def _joined_by_build(tracks: list[Rows], joints: Joints) -> list[Rows]:
-    """A track continues an earlier one, as another pass does, if their bones are equally long."""
+def _walkers(tracks: list[Rows], joints: Joints, min_frames: float) -> list[Rows]:
+    """The frames of each person, in order of appearance, without those of passing intruders.
+
+    Sensors skip frames, so a jump alone does not show another person. It does if the two bodies
+    take turns, or if their bones differ.
+    """
     people: list[list[Rows]] = []
-    builds = np.zeros((0, len(LIMB_ENDS) + 1))
-    for track in tracks:
+    builds: list[Build] = []
+    longest_around = np.zeros(len(joints), int)  # the length of a track that spans each frame
+    for track in sorted(tracks, key=len, reverse=True):
+        interrupted = np.median(longest_around[track])
+        if interrupted >= CLEAR_MAJORITY * len(track):
+            continue
+        span = longest_around[track[0] : track[-1] + 1]
+        span[span == 0] = len(track)
+
         build = _build(joints[track])
-        is_alike = ~(np.abs(builds - build) > SAME_BUILD * build).any(axis=1)
-        have_left = (at for at in np.flatnonzero(is_alike) if people[at][-1][-1] < track[0])
-        same = next(have_left, None)
-        if same is None:
+        alike = (own for own, other in zip(people, builds, strict=True) if _are_alike(build, other))
+        same = None if interrupted else next(alike, None)
+        if same is not None:
+            same.append(track)
+        elif len(track) >= min_frames or interrupted >= min_frames / 2 or not people:
             people.append([track])
-            builds = np.vstack([builds, build])
+            builds.append(build)
             check_limit(len(people), MAX_PEOPLE, "people")
-        else:
-            people[same].append(track)
-    return [np.concatenate(own) for own in people]
+    return sorted((np.sort(np.concatenate(own)) for own in people), key=lambda rows: rows[0])
 
 
-def _build(joints: Joints) -> Float[np.ndarray, " bone"]:
-    """The usual length of the trunk and of each bone of the limbs; NaN for one never seen."""
+def _build(joints: Joints) -> Build:
+    """The range in which the trunk's length mostly lies, and that of each bone of the limbs."""
     bones = np.linalg.norm(joints - joints[:, topology.PARENTS], axis=-1)
     trunk = bones[:, topology.SHOULDER_CENTER] + bones[:, topology.SPINE_CENTER]
-    usual = []
-    for lengths in [trunk, *(bones[:, ends] for ends in LIMB_ENDS)]:
+    ranges = []
+    for lengths in [trunk, *(bones[:, ends].mean(axis=1) for ends in LIMB_ENDS)]:
         known = lengths[~np.isnan(lengths)]
-        usual.append(np.median(known) if len(known) else np.nan)
-    return np.array(usual)
+        ranges.append(np.percentile(known, [10, 90]) if len(known) else [0, np.inf])
+    return np.array(ranges)
 
 
-def _without_intruders(people: list[Rows]) -> list[Rows]:
-    """Without those who come between the frames of somebody who has clearly more."""
-    first, last, count = np.array([(rows[0], rows[-1], len(rows)) for rows in people]).T
-    overlaps = (first[:, None] < last) & (first < last[:, None])
-    intrudes = (overlaps & (count >= CLEAR_MAJORITY * count[:, None])).any(axis=1)
-    return [rows for rows, is_intruder in zip(people, intrudes, strict=True) if not is_intruder]
+def _are_alike(first: Build, second: Build) -> bool:
+    """By ranges and not by means, so that noisy poses must differ by more than clean ones."""
+    shortest = np.maximum(first[:, 0], second[:, 0])
+    longest = np.minimum(first[:, 1], second[:, 1])
+    noise = np.maximum(np.ptp(first, axis=1), np.ptp(second, axis=1))
+    return bool((shortest - longest <= SAME_BUILD * longest + noise / 2).all())
 
 
 def _only(walk: Recording, frames: Rows) -> Recording:

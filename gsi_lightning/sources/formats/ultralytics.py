@@ -75,8 +75,8 @@ def joined_walks(table: TextTable, conventions: Conventions) -> list[Recording]:
     spans = sorted((walk.time[0], walk.time[-1]) for walk in walks if len(walk.time))
     if any(start < end for (_, end), (start, _) in pairwise(spans)):
         raise InputError(
-            "it holds several people at once, but not which lines are of one frame; give the "
-            "folder that has a file for each frame"
+            "it holds several people at once or its lines are out of order, and nothing tells "
+            "their frames; give the folder that has a file for each frame"
         )
     return walks
 
