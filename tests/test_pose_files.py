@@ -358,3 +358,19 @@ def test_the_shared_cases_are_within_a_centimetre_of_their_reference(name, unpac
     reference = read_walk(cases / f"reference_{walk.recording.points.shape[-1]}d.csv")
     errors = (walk.cycles()["joints"] - reference.cycles()["joints"]).norm(dim=-1)
     assert errors[..., 2 if name == "opencap.trc" else 0 :].max() < 0.01
+
+
+def test_noisy_poses_with_missing_joints_are_read():
+    rng = np.random.default_rng(0)
+    points = in_order(FLAT, write.BODY_25) + rng.normal(0, 3, (len(FLAT), 25, 2))
+    points[rng.random(points.shape[:2]) < 0.08] = 0
+    assert_is(read_walk(points, joints="body25"), FLAT, atol=0.25, seconds=0.1)
+
+
+def test_taking_turns_equally_makes_two_people():
+    mixed = pixels(strides=6)
+    is_other = np.arange(len(mixed)) % 10 >= 5
+    mixed[is_other] -= (400, 0)
+    first, second = read_walks(text_file("a.csv", as_table(mixed)))
+    np.testing.assert_allclose(first.recording.time * 30, np.flatnonzero(~is_other))
+    np.testing.assert_allclose(second.recording.time * 30, np.flatnonzero(is_other))

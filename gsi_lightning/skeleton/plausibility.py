@@ -57,7 +57,7 @@ def up_axis(joints: Float[np.ndarray, "frame 17 axis"]) -> str | None:
 
 def _whole_frames(joints: Float[np.ndarray, "frame 17 axis"]) -> Float[np.ndarray, "few 17 axis"]:
     """A sample of the frames that have the trunk and the legs."""
-    lacking = np.isnan(joints[:, body.AXIS + body.HIPS + body.KNEES + body.ANKLES])
+    lacking = np.isnan(joints[:, body.AXIS + body.SHOULDERS + body.HIPS + body.KNEES + body.ANKLES])
     joints = joints[~lacking.any(axis=(1, 2))]
     return joints[:: max(1, len(joints) // 40)]
 

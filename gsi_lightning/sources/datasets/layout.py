@@ -163,7 +163,7 @@ def _are_angles(names: set[str]) -> bool:
     angles = sorted({int(match[1]) for match in matches if match})
     if not all(matches) or len(angles) < 2:
         return False
-    return angles[-1] <= 360 and np.diff(angles).min() >= MIN_VIEW_STEP
+    return bool(angles[-1] <= 360 and np.diff(angles).min() >= MIN_VIEW_STEP)
 
 
 def _check_level(root: Path, places: Sequence[Place]) -> None:

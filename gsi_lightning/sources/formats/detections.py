@@ -48,7 +48,7 @@ class Detections:
     def walks(self, conventions: Conventions) -> list[Recording]:
         """One for each person: by the file's ids, or else by following the bodies."""
         check_limit(len(self.timeline.seconds), MAX_FRAMES, "frames")
-        check_limit(np.bincount(self.frame).max(), MAX_BODIES_IN_A_FRAME, "people in a frame")
+        check_limit(int(np.bincount(self.frame).max()), MAX_BODIES_IN_A_FRAME, "people in a frame")
         points = np.where(np.abs(self.points) < MAX_COORDINATE, self.points, np.nan)
         if self.scores is not None:
             points = without_guesses(points, self.scores)

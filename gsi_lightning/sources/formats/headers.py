@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import accumulate, groupby
+from itertools import groupby
 
 from gsi_lightning.sources.formats.joint_names import bodies_by_affix, names_a_body, standard_names
 
@@ -137,7 +137,7 @@ def spread_header(rows: list[list[str]]) -> tuple[int, Header] | None:
         ]
         if sum(value[1] == "x" for value in values if value) > 1:
             header = _joined(rows[:at], row, [value[1] if value else "" for value in values])
-            return header and (at, header)
+            return (at, header) if header else None
     for at, row in enumerate(rows):
         header = _with_implied_axes(row)
         if header:
@@ -157,7 +157,7 @@ def _joined(above: list[list[str]], last: list[str], values: list[str]) -> Heade
 
     cells, joint = [], ""
     for name, cell, value in zip(names, last, values, strict=True):
-        if value == "x":
+        if value == "x" or (value and name):
             joint = name
         cells.append(f"{_plain(joint)}_{value}" if value else cell or name)
     if cells[0].lower() == "coords":  # DeepLabCut's frame numbers have no heading of their own.
@@ -169,7 +169,9 @@ def _with_implied_axes(row: list[str]) -> Header | None:
     """From `head,,,neck,,,` or `head,head,head,neck,neck,neck`."""
     if not any("kne" in cell.lower() for cell in row):
         return None
-    filled = list(accumulate(row, lambda before, cell: cell or before))
+    filled = row[:1]
+    for cell in row[1:]:
+        filled.append(cell or filled[-1])
     runs = [(name, len(list(run))) for name, run in groupby(filled)]
     if not names_a_body(standard_names([name for name, width in runs if width > 1])):
         return None

@@ -7,9 +7,10 @@ import numpy as np
 
 from gsi_lightning.errors import InputError
 from gsi_lightning.names import label_key
-from gsi_lightning.sources.formats.tracks import MAX_PEOPLE, MIN_TRACK_SECONDS, split_at_jumps
+from gsi_lightning.sources.formats.tracks import MIN_TRACK_SECONDS, split_at_jumps
 from gsi_lightning.sources.recording import Recording, check_limit
 
+MAX_PEOPLE = 1000
 WalkReaders = Mapping[str, Callable[[], Recording]]
 """For each person's id, what reads their walk. One person's error then costs nobody else."""
 

@@ -9,13 +9,14 @@ from gsi_lightning.skeleton import topology
 from gsi_lightning.skeleton.cleaning import without_strays
 from gsi_lightning.skeleton.soundness import SECONDS, running_median
 from gsi_lightning.sources.linking import MAX_ABSENCE, Bodies, Rows, link
-from gsi_lightning.sources.recording import Recording, check_limit
+from gsi_lightning.sources.recording import Recording
 
-MAX_PEOPLE = 1000
 MIN_TRACK_SECONDS = 0.5
-MIN_WALK_SECONDS = 2  # for which a second body must be seen to get a walk of its own
+# A second body gets a walk of its own if it is seen so long, and in such a share of the frames.
+MIN_WALK_SECONDS, MIN_WALK_SHARE = 2, 0.2
 TRUNK_SHARE = 0.29  # of a person's height
 SMOOTH_MOVES = (0.3, 0.2, 0.3)  # body heights from one frame to the next, along each axis
+LINK_SECONDS = 0.25
 SAME_BUILD = 0.03  # the share by which one person's bones differ between two passes
 CLEAR_MAJORITY = 1.5  # times as many frames
 # The bones that end in these joints, on either side.
@@ -41,12 +42,13 @@ def split_at_jumps(walk: Recording) -> list[Recording]:
     bodies, rows = _measured(walk.time, joints)
     # The file says that this is one person, so no collapsed pose or absence ends a track.
     bodies = replace(bodies, height=running_median(bodies.time, bodies.height, SECONDS))
-    if _is_smooth(bodies):
+    jumps = _jumps(bodies)
+    if not len(jumps):
         return [walk]
-    steps = np.diff(bodies.time, prepend=bodies.time[0]).clip(max=0.9 * MAX_ABSENCE)
-    tracks = [rows[track] for track in link(replace(bodies, time=steps.cumsum()))]
+    tracks = [rows[track] for track in _linked_around(jumps, bodies)]
     frame_time = np.median(np.diff(walk.time)).clip(min=1e-6)
-    walkers = _walkers(tracks, joints, min_frames=MIN_WALK_SECONDS / frame_time)
+    min_frames = max(MIN_WALK_SECONDS / frame_time, MIN_WALK_SHARE * len(rows))
+    walkers = _walkers(tracks, joints, min_frames)
 
     in_tracks = np.concatenate(tracks)
     left_out = np.setdiff1d(in_tracks, np.concatenate(walkers))
@@ -75,10 +77,23 @@ def _mean_of_known(pair: Float[np.ndarray, "body 2 axis"]) -> Float[np.ndarray, 
     return np.where(np.isnan(pair), pair[:, ::-1], pair).mean(axis=1)
 
 
-def _is_smooth(bodies: Bodies) -> bool:
-    """Nearly every file is, and this is far quicker than linking."""
+def _jumps(bodies: Bodies) -> Rows:
+    """The rows whose body is far from that of the row before."""
     moves = np.abs(np.diff(bodies.place, axis=0)) / bodies.height[1:, None]
-    return bool((moves < SMOOTH_MOVES[: moves.shape[1]]).all())
+    return np.flatnonzero((moves > SMOOTH_MOVES[: moves.shape[1]]).any(axis=1)) + 1
+
+
+def _linked_around(jumps: Rows, bodies: Bodies) -> list[Rows]:
+    """Tracks from one body a frame. Between the jumps, a few frames a second are enough to link."""
+    steps = np.diff(bodies.time, prepend=bodies.time[0])
+    time = steps.clip(max=0.9 * MAX_ABSENCE).cumsum()
+    breaks = np.union1d(jumps, np.flatnonzero(steps > LINK_SECONDS))
+    _, regular = np.unique(time // LINK_SECONDS, return_index=True)
+    linked = np.unique(np.concatenate([regular, breaks - 1, breaks]))
+    # Each linked row stands for the rows up to the next one.
+    stands_for = np.split(np.arange(len(time)), linked[1:])
+    tracks = link(Bodies(time[linked], bodies.place[linked], bodies.height[linked]))
+    return [np.concatenate([stands_for[at] for at in track]) for track in tracks]
 
 
 def _walkers(tracks: list[Rows], joints: Joints, min_frames: float) -> list[Rows]:
@@ -102,10 +117,9 @@ def _walkers(tracks: list[Rows], joints: Joints, min_frames: float) -> list[Rows
         same = None if interrupted else next(alike, None)
         if same is not None:
             same.append(track)
-        elif len(track) >= min_frames or interrupted >= min_frames / 2 or not people:
+        elif len(track) >= min_frames or not people:
             people.append([track])
             builds.append(build)
-            check_limit(len(people), MAX_PEOPLE, "people")
     return sorted((np.sort(np.concatenate(own)) for own in people), key=lambda rows: rows[0])
 
 
