@@ -198,10 +198,10 @@ def trc(path, joints, order=f"Neck Head {LIMBS}", unit="m", fps=30, names=None):
     return table(path, rows, np.hstack([frames + 1, frames / fps, points.reshape(count, -1)]), "\t")
 
 
-def assert_is(walk, joints, first_joint=0, atol=2e-3, seconds=2e-3, fps=30):
+def assert_is(walk, joints, first_joint=0, atol=2e-3, fps=30):
     """It gives the cycles that the simulator's own joints give."""
     found, expected = walk.cycles(), read_walk(joints, joints="gsi17", fps=fps).cycles()
-    np.testing.assert_allclose(found["seconds"], expected["seconds"], atol=seconds)
+    np.testing.assert_allclose(found["seconds"], expected["seconds"], atol=2e-3)
     np.testing.assert_allclose(
         found["joints"][:, :, first_joint:], expected["joints"][:, :, first_joint:], atol=atol
     )

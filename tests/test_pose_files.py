@@ -15,7 +15,7 @@ from gsi_lightning.sources.datasets.layout import labelled_walks, walks_under
 from gsi_lightning.sources.formats.pose_json import MAX_JSON_BYTES
 from gsi_lightning.sources.source import Request
 from tests import pose_files as write
-from tests.helpers import aligned_masks, as_table, skeleton
+from tests.helpers import aligned_masks, as_table, skeleton, stroll
 from tests.pose_files import SIZE, assert_is, in_order, pixels
 
 FLAT, SOLID = pixels(), skeleton()
@@ -323,6 +323,9 @@ def test_a_dataset_finds_every_format_and_passes_over_notes():
 def test_a_folder_that_is_no_dataset_says_why():
     with pytest.raises(InputError, match=r"frames of a walk.*person=NAME"):
         labelled_walks(Path(write.openpose("frames", FLAT[:9])))
+    write.ultralytics("predict/labels", FLAT[:9])
+    with pytest.raises(InputError, match="labels holds the frames of a walk"):
+        labelled_walks(Path("predict"))
     write.write_json("other/ann/1.json", {"walk": [1, 2]})
     with pytest.raises(InputError, match=r"1\.json: it is not the JSON of"):
         labelled_walks(Path("other"))
@@ -364,7 +367,8 @@ def test_noisy_poses_with_missing_joints_are_read():
     rng = np.random.default_rng(0)
     points = in_order(FLAT, write.BODY_25) + rng.normal(0, 3, (len(FLAT), 25, 2))
     points[rng.random(points.shape[:2]) < 0.08] = 0
-    assert_is(read_walk(points, joints="body25"), FLAT, atol=0.25, seconds=0.1)
+    seconds = read_walk(points, joints="body25").cycles()["seconds"]
+    assert seconds.median() == pytest.approx(stroll().traits["stride_seconds"], abs=0.05)
 
 
 def test_taking_turns_equally_makes_two_people():

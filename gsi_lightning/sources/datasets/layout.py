@@ -47,9 +47,19 @@ def labelled_walks(root: Path) -> list[tuple[Path, Label]]:
     if listing:
         return manifest.read_manifest(listing)
     found = walks_under(root)
+    # The one folder in a root may as well be an estimator's output, such as `labels`.
+    if len(found) == 1 and found[0].is_dir() and root in (found[0], found[0].parent):
+        raise InputError(
+            f"{found[0]} holds the frames of a walk, and a dataset has a folder for each person; "
+            "move it to <subject>/<walk>/ and give the folder above the subjects or, to enroll "
+            "one person, add person=NAME"
+        )
     paths = [path for path in found if _has_subject(path, root)]
     if not paths:
-        raise InputError(_why_no_dataset(root, found))
+        problem = "holds no walks in folders of people" if found else "holds no walks"
+        raise InputError(
+            f"{root} {problem}; lay it out as <subject>/<walk>.<ext> or add a manifest.csv"
+        )
     for path in natsorted(set(found) - set(paths)):
         log.info("Left out %s, which is in no subject's folder", path)
     places = [_place(path, root) for path in paths]
@@ -90,17 +100,6 @@ def _has_subject(path: Path, root: Path) -> bool:
     """Files of frames carry the name of their walk, so they may lie in the subject's own folder."""
     depth = len(path.relative_to(root).parts)
     return depth > 1 or (depth == 1 and path.is_dir() and bool(frame_files(path)))
-
-
-def _why_no_dataset(root: Path, found: list[Path]) -> str:
-    if found == [root]:
-        return (
-            f"{root} holds the frames of a walk, and a dataset has a folder for each person; move "
-            "it to <subject>/<walk>/ and give the folder above the subjects or, to enroll one "
-            "person, add person=NAME"
-        )
-    problem = "has no folder for each person" if found else "holds no walks"
-    return f"{root} {problem}; lay it out as <subject>/<walk>.<ext> or add a manifest.csv"
 
 
 def _is_walk_file(path: Path) -> bool:
