@@ -142,7 +142,7 @@ CROWDS = {
 @pytest.mark.parametrize("name", CROWDS)
 def test_people_who_cross_keep_their_walks_and_a_ghost_gets_none(name):
     writer, ids = CROWDS[name]
-    path = writer(FLAT, OTHER, pixels(2)[:6] + np.array([500, -200]))
+    path = writer(FLAT, OTHER, pixels(2)[:6] * (1, -1) + (500, 800))
     first, second = read_walks(path, image_size=SIZE)
     assert [first.recording.person, second.recording.person] == ids
     assert first.recording.part != second.recording.part

@@ -17,6 +17,8 @@ WalkReaders = Mapping[str, Callable[[], Recording]]
 
 def with_ids(readers: WalkReaders) -> list[Recording]:
     """The walks under the file's own ids. A file without ids gives its one walk the empty id."""
+    if not readers:
+        raise InputError("it holds no coordinates; see docs/data.md for the layouts of tables")
     check_limit(len(readers), MAX_PEOPLE, "people")
     walks = {}
     for person, read in readers.items():

@@ -25,6 +25,7 @@ from gsi_lightning.sources.recording import MAX_FRAMES, Reader, Recording, check
 TABLE_SUFFIXES = {".csv", ".tsv", ".txt"}
 CUT_OFF = "it is cut off; its last frame is left out"
 MAX_JOINTS = 1000
+MIN_ROWS = 8  # with most of their joints, for somebody to count as one of several people
 MAX_HEADER_ROWS = 12
 _UNIT = re.compile(r"[(\[]?(-|[cm]?m|in|ft|px|pixels?|met(er|re)s?)[)\]]?", re.IGNORECASE)
 
@@ -62,7 +63,7 @@ class TableReader(Reader):
             if header.has_joint_rows:
                 readers[person] = partial(self._joint_rows, rows, header)
                 continue
-            for owner, joints in header.bodies.items():
+            for owner, joints in _present_bodies(rows, header).items():
                 name = ":".join(filter(None, [person, owner]))
                 readers[name] = partial(self._frame_rows, rows, header, joints)
         return people.with_ids(readers)
@@ -154,6 +155,18 @@ class TableReader(Reader):
         if is_image(frames.row(0)[header.frame] or "."):  # Images are named in place of numbers.
             return None
         return self.conventions.from_numbers(frames.numbers([header.frame])[:, 0])
+
+
+def _present_bodies(table: TextTable, header: Header) -> dict[str, JointColumns]:
+    """A tracker keeps columns for as many people as it expects, and may leave some empty."""
+    if len(header.bodies) == 1:
+        return header.bodies
+    present = {}
+    for owner, joints in header.bodies.items():
+        is_known = ~np.isnan(table.coordinates([own["x"] for own in joints.values()]))
+        if (is_known.mean(axis=1) > 0.5).sum() >= MIN_ROWS:
+            present[owner] = joints
+    return present or header.bodies
 
 
 def _with_gaps_filled(stamps: Float[np.ndarray, " frame"]) -> Float[np.ndarray, " frame"]:
