@@ -106,11 +106,11 @@ def test_a_table_of_two_people_is_never_one_walk(enroll, capsys, column, interle
     for walk, joints in zip(read_walks("two.csv"), walks.values(), strict=True):
         expected = read_walk(joints, joints="gsi17").cycles()["joints"]
         np.testing.assert_allclose(walk.cycles()["joints"], expected, atol=2e-3)
-    with pytest.raises(InputError, match="2 people"):
+    with pytest.raises(InputError, match="2 tracks"):
         read_walk("two.csv")
-    assert "data.person=7" in refusal(capsys, *enroll, "person=ann", "two.csv")
-    assert gsi(*enroll, "person=ann", "two.csv", "data.person=7") == 0
-    assert gsi(*enroll, "person=ben", "two.csv", "data.person=9") == 0
+    assert "track 7 (0.0 to" in refusal(capsys, *enroll, "person=ann", "two.csv")
+    assert gsi(*enroll, "person=ann", "two.csv", "track=7") == 0
+    assert gsi(*enroll, "person=ben", "two.csv", "track=9") == 0
     assert enrolled() == {"ann": 1, "ben": 1}
 
 

@@ -148,10 +148,10 @@ def test_people_who_cross_keep_their_walks_and_a_ghost_gets_none(name):
     assert first.recording.part != second.recording.part
     assert_is(first, FLAT)
     assert_is(second, OTHER)
-    (picked,) = read_walks(path, image_size=SIZE, person=ids[1])
+    (picked,) = read_walks(path, image_size=SIZE, track=ids[1])
     assert_is(picked, OTHER)
-    with pytest.raises(InputError, match=f"one of {', '.join(ids)}$"):
-        read_walks(path, image_size=SIZE, person="99")
+    with pytest.raises(InputError, match=f"among track {ids[0]} .*, track {ids[1]} "):
+        read_walks(path, image_size=SIZE, track="99")
 
 
 def test_azure_kinects_ids_keep_people_apart():
@@ -163,7 +163,7 @@ def test_azure_kinects_ids_keep_people_apart():
 def test_people_side_by_side_in_columns():
     header = [f"p{who}_{name}_{axis}" for who in (1, 2) for name in JOINTS for axis in "xy"]
     values = np.concatenate([FLAT, FLAT[::-1]], axis=1).reshape(len(FLAT), -1)
-    assert_is(read_walk(write.table("a.csv", [header], values), person="p2"), FLAT[::-1])
+    assert_is(read_walk(write.table("a.csv", [header], values), track="p2"), FLAT[::-1])
 
 
 def test_each_name_in_a_folder_is_a_walk():
@@ -173,7 +173,7 @@ def test_each_name_in_a_folder_is_a_walk():
     assert (first.recording.part, second.recording.part) == ("take1", "take2")
     assert_is(first, FLAT)
     assert_is(second, OTHER)
-    assert_is(read_walk("out", person="take2"), OTHER)
+    assert_is(read_walk("out", track="take2"), OTHER)
 
 
 def test_empty_frames_missing_joints_and_a_damaged_file_cost_no_cycle():
@@ -315,7 +315,7 @@ def test_a_dataset_finds_every_format_and_passes_over_notes():
         text_file(f"root/dan/joined_{take}.txt", "".join(write.label_frames(FLAT[:20])))
     write.trc("root/dan/lab.trc", SOLID)
     text_file("root/dan/lab.c3d", "")
-    found = {str(label) for _, label in labelled_walks(Path("root"))}
+    found = {str(label) for _, label, _ in labelled_walks(Path("root"))}
     takes = {f"dan/{kind}_{take}" for kind in ("walk", "joined") for take in range(6)}
     assert found == {"ann/corridor", "ben/garden", "ben/hall", "cat/cat", "dan/lab", *takes}
 

@@ -1,18 +1,19 @@
 """Following bodies, and never giving two people one name. None of this needs a pose model."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
 
-from gsi_lightning import InputError
+from gsi_lightning import InputError, read_walks
 from gsi_lightning.sources import tracks
 from gsi_lightning.sources.linking import Bodies, link
 from gsi_lightning.sources.video import people
 from gsi_lightning.sources.video.appearance import ZONES, look_of
 from gsi_lightning.sources.video.motion import scene_cuts
 from gsi_lightning.sources.video.sighting import Sighting
-from tests.helpers import recording, skeleton
+from tests.helpers import as_table, recording, skeleton
 
 TIME = np.arange(60) / 20
 DARK, LIGHT, RED, GREEN = (40, 128, 128), (200, 128, 128), (120, 190, 160), (120, 80, 160)
@@ -121,3 +122,13 @@ def test_a_track_is_chosen_by_any_spelling_of_its_number():
     assert len(tracks.with_track([walk("")], "1")) == 1
     with pytest.raises(InputError, match="no track 3; choose among track 1"):
         tracks.with_track([walk("1"), walk("2")], "3")
+
+
+@pytest.mark.parametrize(("column", "step"), [("frame", 1), ("time", 1 / 30)])
+def test_the_tracks_of_a_table_keep_their_times(column, step):
+    header, *rows = as_table(skeleton()).splitlines()
+    lines = [f"body_id,{column},{header}"]
+    for person, first in ((7, 500), (9, 650)):
+        lines += [f"{person},{(first + at) * step},{row}" for at, row in enumerate(rows)]
+    Path("two.csv").write_text("\n".join(lines))
+    assert [walk.span[0] for walk in read_walks("two.csv")] == pytest.approx([0, 5])

@@ -116,7 +116,7 @@ import gsi_lightning as gsi
 class Dots(gsi.PoseEstimator):
     '''Finds each joint by the colour of its dot.'''
 
-    tolerance: int = 25
+    tolerance: int = 32
     joints = "gsi17"
 
     def estimate(self, image):

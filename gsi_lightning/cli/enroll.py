@@ -1,5 +1,6 @@
 """`gsi enroll`: add to a gallery, list it, or remove people."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from gsi_lightning.cli.arguments import ReadingOptions, fail_for, parse_args, split_args
@@ -45,29 +46,36 @@ def _enroll(options: EnrollOptions, args: list[str]) -> None:
     model = load_model(options.checkpoint, plugins=options.plugins)
     gallery = Gallery(options.gallery, model)
     reader = model.reader(**options.reader_settings())
-    files = use_files(model.embed_walk, reader, list(people), workers, one_person=True)
-    if files.walks:
-        added = gallery.enroll_all((people[path], walk) for path, walk in files.walks)
-        for _, walk in files.walks:
+    walks, errors = [], {}
+    for track, names in people.items():
+        own_reader = replace(reader, track=track or reader.track)
+        files = use_files(model.embed_walk, own_reader, list(names), workers, one_person=True)
+        walks += [(names[path], walk) for path, walk in files.walks]
+        errors |= files.errors
+    if walks:
+        added = gallery.enroll_all(walks)
+        for _, walk in walks:
             if not walk.cycles:
                 print(f"{walk.name}: {NO_WHOLE_CYCLE}; it is enrolled, but a longer one is better")
         print(f"New walks: {added}. People in {options.gallery}: {len(gallery.people())}.")
-    fail_for(files.errors)
+    fail_for(errors)
 
 
-def _person_of_each_file(options: EnrollOptions, args: list[str]) -> dict[Path, str]:
+def _person_of_each_file(options: EnrollOptions, args: list[str]) -> dict[str, dict[Path, str]]:
+    """By the track that a manifest names for them. For most files that is empty."""
     from gsi_lightning.recognition.batch import walk_files, walks_by_person
 
     if not options.person:
         walks = walks_by_person(options.paths)
     else:
         groups = _paths_after_each_person(options, args)
-        walks = [(file, person) for person, paths in groups for file in walk_files(paths)]
-    people: dict[Path, str] = {}
-    for path, person in walks:
+        walks = [(file, "", person) for person, paths in groups for file in walk_files(paths)]
+    by_track: dict[str, dict[Path, str]] = {}
+    for path, track, person in walks:
+        people = by_track.setdefault(track, {})
         if name_key(people.setdefault(path, person)) != name_key(person):
             raise InputError(f"{path} is given for both {people[path]} and {person}; choose one")
-    return people
+    return by_track
 
 
 def _paths_after_each_person(

@@ -48,7 +48,8 @@ def dataset_fingerprint(clips: Sequence[Clip], thorough: bool) -> str:
     """
     step = 1 if thorough else len(clips) // MAX_OPENED_FOLDERS + 1
     marks = [_own_mark(clip) if at % step else fingerprint(clip) for at, clip in enumerate(clips)]
-    return digest([str(clip.path) for clip in clips], json.dumps([c.label for c in clips]), marks)
+    paths = [str(clip.path) + clip.track for clip in clips]
+    return digest(paths, json.dumps([clip.label for clip in clips]), marks)
 
 
 def _own_mark(clip: Clip) -> tuple[int, int] | None:

@@ -131,6 +131,8 @@ def _prepare_clip(
 
 def _of_one_person(recordings: list[Recording], clip: Clip) -> tuple[list[Recording], str]:
     """The walks that get the clip's label, and a note on any others."""
+    if clip.label is None:  # Its walks name their own subjects.
+        return recordings, ""
     if clip.track:
         return tracks.with_track(recordings, clip.track), ""
     return tracks.main_walker(recordings, "choose one in a column `track` of a manifest.csv")

@@ -116,7 +116,7 @@ def _confidence(
         values = np.where(hidden, HIDDEN_CONFIDENCE, 1)
     else:
         values = np.nan_to_num(recording.confidence[frames]).clip(0, 1)
-    return topology.to_gsi17(values[..., None], hidden, recording.layout)[0][..., 0]
+    return topology.to_gsi17(values[..., None], hidden, recording.layout)[0][..., 0].clip(0, 1)
 
 
 def _flat_poses(recording: Recording) -> Poses:

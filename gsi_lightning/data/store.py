@@ -25,7 +25,7 @@ from gsi_lightning.files import atomic, read_archive, write_archive
 from gsi_lightning.hashing import digest
 from gsi_lightning.sources.source import Label
 
-FORMAT = 4  # Raise it whenever extraction or alignment changes, so that old stores are remade.
+FORMAT = 5  # Raise it whenever extraction or alignment changes, so that old stores are remade.
 CHECKED_BLOCKS, BLOCK_BYTES = 256, 2**20  # Of a larger file, only so much is read to find damage.
 Dtypes = tuple[np.dtype, np.dtype]
 """Of a cycle and of a frame."""

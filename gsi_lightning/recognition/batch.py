@@ -53,8 +53,8 @@ def walk_files(paths: Iterable[Path]) -> Iterator[Path]:
         yield from found
 
 
-def walks_by_person(folders: Sequence[Path]) -> list[tuple[Path, str]]:
-    """Each walk with its person, from folders whose layout says who that is."""
+def walks_by_person(folders: Sequence[Path]) -> list[tuple[Path, str, str]]:
+    """Each file with its track, if any, and its person, as the folders' layout says."""
     for folder in folders:
         if not folder.is_dir():
             raise InputError(f"say whose walks these are with person=NAME, before {folder}")
@@ -65,7 +65,8 @@ def walks_by_person(folders: Sequence[Path]) -> list[tuple[Path, str]]:
             f"say whose walks these are, as in person={first.name} {first} person={second.name} "
             f"{second}; if each folder holds several people, enroll one folder at a time"
         )
-    return [(path, label.subject) for root in folders for path, label in labelled_walks(root)]
+    listed = [each for root in folders for each in labelled_walks(root)]
+    return [(path, track, label.subject) for path, label, track in listed]
 
 
 def _use_passes(use: Callable[[Walk], Answer], walks: list[Walk]) -> list[Answer]:

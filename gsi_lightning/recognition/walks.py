@@ -159,10 +159,10 @@ class WalkReader:
         if isinstance(source, str | os.PathLike):
             return _announcing_damage(self._read_file(Path(source).expanduser()))
         array, reader = np.asarray(source), ArrayReader(conventions=self.reading.conventions)
-        with naming("the array"):
-            recording = reader.walk_in({"": array})
         content = hashlib.sha256(array.tobytes()).hexdigest()
-        return [Walk("the array", recording, digest(content), digest(reader.key()))]
+        with naming("the array"):
+            walks = self._walks("the array", reader.walks_in({"": array}), content, reader)
+        return _announcing_damage(walks)
 
     def read_many(self, paths: Sequence[Path], workers: int) -> Iterator[list[Walk] | InputError]:
         """Each file's walks, or what is wrong with it. Videos go to worker processes."""
@@ -184,14 +184,18 @@ class WalkReader:
         reader = self._reader(path)
         reader.fetch()
         with naming(str(path)):
-            recordings = reader.read(path)
-            if self.track:
-                recordings = tracks.with_track(recordings, self.track)
-        content, reading = _content_of(path), digest(reader.key())
+            return self._walks(str(path), reader.read(path), _content_of(path), reader)
+
+    def _walks(
+        self, name: str, recordings: list[Recording], content: str, reader: Reader
+    ) -> list[Walk]:
+        if self.track:
+            recordings = tracks.with_track(recordings, self.track)
         walks = []
         for recording in recordings:
-            name = f"{path}#{recording.part}" if recording.part else str(path)
-            walks.append(Walk(name, recording, digest(content, recording.person), reading))
+            own_name = f"{name}#{recording.part}" if recording.part else name
+            source = digest(content, recording.person)
+            walks.append(Walk(own_name, recording, source, digest(reader.key())))
         return walks
 
     def _walks_or_error(self, path: Path, classes: Sequence[type] = ()) -> list[Walk] | InputError:

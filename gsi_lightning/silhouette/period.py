@@ -48,7 +48,8 @@ def _leg_motion(packed: Packed, place: Float[np.ndarray, " sample"]) -> Motion:
     """How the lower half of the body differs from its running mean, at fractional frames."""
     from scipy.ndimage import gaussian_filter1d
 
-    legs = coarse(packed[:, HEIGHT // 2 :])
+    # The lowest rows are left out, because a shadow at the feet swings to a beat of its own.
+    legs = coarse(packed[:, HEIGHT // 2 : HEIGHT * 9 // 10])
     before = place.astype(int)
     after = np.minimum(before + 1, len(legs) - 1)
     weight = (place - before).astype(np.float32)[:, None, None]

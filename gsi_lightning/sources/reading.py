@@ -28,7 +28,7 @@ class Reading(Settings):
 
     def for_new_files(self, settings: Mapping[str, Any]) -> "Reading":
         """The same, but for the `settings` that a user gives for the files at hand."""
-        inherited = self.conventions.model_dump(exclude={"fps", "person"})
+        inherited = self.conventions.model_dump(exclude={"fps"})
         # The rate of the training files is only a guess for others, which may have a clock.
         inherited["default_fps"] = self.conventions.fps or self.conventions.default_fps
         if "up" in settings:

@@ -24,6 +24,8 @@ def track_of(recording: Recording) -> str:
 def with_track(recordings: Sequence[Recording], track: str) -> list[Recording]:
     """The walks of the track that the user has chosen."""
     chosen = [each for each in recordings if label_key(track_of(each)) == label_key(track)]
+    # A folder of frames may hold several recordings, which go by their names.
+    chosen = chosen or [each for each in recordings if each.part == track and not track.isdecimal()]
     if not chosen:
         raise InputError(f"it has no track {track}; choose among {_listed(recordings)}")
     return chosen

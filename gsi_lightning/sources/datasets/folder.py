@@ -17,10 +17,11 @@ class Folder(Source, Conventions):
         root, conventions = self.folder(), self.conventions()
         walks = labelled_walks(root)
         # `walk.mp4` and `walk.csv` are told apart by their endings.
-        repeated = Counter(label[:3] for _, label in walks)
+        repeated = Counter(label[:3] for _, label, _ in walks)
         clips = []
-        for path, label in walks:
+        for path, label, track in walks:
             if repeated[label[:3]] > 1:
                 label = label._replace(walk=Path(os.path.relpath(path, root)).as_posix())
-            clips.append(Clip(path, self.reader_for(path, conventions, request), label))
+            reader = self.reader_for(path, conventions, request)
+            clips.append(Clip(path, reader, label, track=track))
         return clips

@@ -41,7 +41,7 @@ SESSION = re.compile(
 )
 
 
-def labelled_walks(root: Path) -> list[tuple[Path, Label]]:
+def labelled_walks(root: Path) -> list[manifest.Listed]:
     """The walks that a `manifest.csv` lists, or else those laid out as `<subject>/<walk>`."""
     listing = manifest.find_manifest(root)
     if listing:
@@ -66,7 +66,7 @@ def labelled_walks(root: Path) -> list[tuple[Path, Label]]:
     _check_level(root, places)
     view_level = _view_level(places)
     labels = unify([_label(place, view_level) for place in places])
-    return list(zip(paths, labels, strict=True))
+    return list(map(manifest.Listed, paths, labels))
 
 
 def walks_under(root: Path) -> list[Path]:

@@ -3,9 +3,10 @@
 import os
 import re
 from pathlib import Path
+from typing import NamedTuple
 
 from gsi_lightning.errors import InputError
-from gsi_lightning.names import name_key, without_zero_decimals
+from gsi_lightning.names import label_key, name_key, without_zero_decimals
 from gsi_lightning.sources.formats.tables import read_table
 from gsi_lightning.sources.labels import unify
 from gsi_lightning.sources.source import Label
@@ -19,6 +20,7 @@ COLUMNS = {
     "view": ("view", "viewangle", "viewpoint", "angle", "camera", "cameraangle", "cam"),
     "condition": ("condition", "covariate", "cond"),
     "split": ("split", "set", "subset", "partition"),
+    "track": ("track", "trackid"),
 }
 SPLITS = {
     "train": "train",
@@ -31,11 +33,19 @@ SPLITS = {
 }
 
 
+class Listed(NamedTuple):
+    """A file of a dataset. Of several people in it, the label is that of the `track`."""
+
+    path: Path
+    label: Label
+    track: str = ""
+
+
 def find_manifest(root: Path) -> Path | None:
     return next((path for path in root.iterdir() if path.name.lower() == NAME), None)
 
 
-def read_manifest(path: Path) -> list[tuple[Path, Label]]:
+def read_manifest(path: Path) -> list[Listed]:
     try:
         table = read_table(path)
         headers = [_named_columns(row) for row in table.head()]
@@ -48,8 +58,10 @@ def read_manifest(path: Path) -> list[tuple[Path, Label]]:
             raise InputError("it lists no walks; add a row for each")
         columns |= _split_column(rows, columns)
         entries = [_entry(path.parent, {k: row[at] for k, at in columns.items()}) for row in rows]
-        labels = unify([label for _, label in entries])
-        return _each_file_once([file for file, _ in entries], labels)
+        labels = unify([entry.label for entry in entries])
+        return _each_once(
+            [each._replace(label=label) for each, label in zip(entries, labels, strict=True)]
+        )
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
 
@@ -77,7 +89,7 @@ def _split_column(rows: list[list[str]], columns: dict[str, int]) -> dict[str, i
     return {}
 
 
-def _entry(root: Path, row: dict[str, str]) -> tuple[Path, Label]:
+def _entry(root: Path, row: dict[str, str]) -> Listed:
     if not row["path"] or not row["subject"]:
         raise InputError(f"the row {', '.join(filter(None, row.values()))} lacks a path or subject")
     split = name_key(row.get("split", ""))
@@ -87,17 +99,21 @@ def _entry(root: Path, row: dict[str, str]) -> tuple[Path, Label]:
             "subjects are written as train, and held out by validation=true"
         )
     path = root / row["path"].replace("\\", "/")
+    track = without_zero_decimals(row.get("track", ""))
     walk = without_zero_decimals(row.get("walk", "")) or path.stem
     view, condition = row.get("view", ""), row.get("condition", "")
-    return path, Label(row["subject"], walk, view, condition, SPLITS.get(split, ""))
+    return Listed(path, Label(row["subject"], walk, view, condition, SPLITS.get(split, "")), track)
 
 
-def _each_file_once(paths: list[Path], labels: list[Label]) -> list[tuple[Path, Label]]:
-    """A row may be repeated, but a file cannot have two labels."""
-    walks: dict[str, tuple[Path, Label]] = {}
-    for path, label in zip(paths, labels, strict=True):
-        _, first = walks.setdefault(os.path.normcase(os.path.abspath(path)), (path, label))
-        if first != label:
-            both = " and as ".join(" ".join(filter(None, each)) for each in (first, label))
-            raise InputError(f"{path} is listed as {both}; keep one of the rows")
-    return list(walks.values())
+def _each_once(entries: list[Listed]) -> list[Listed]:
+    """A row may be repeated, but a file can have two labels only for two of its tracks."""
+    files: dict[str, dict[str, Listed]] = {}
+    for entry in entries:
+        tracks = files.setdefault(os.path.normcase(os.path.abspath(entry.path)), {})
+        first = tracks.setdefault(label_key(entry.track), entry)
+        if first.label != entry.label:
+            both = " and as ".join(" ".join(filter(None, each.label)) for each in (first, entry))
+            raise InputError(f"{entry.path} is listed as {both}; keep one of the rows")
+        if "" in tracks and len(tracks) > 1:
+            raise InputError(f"{entry.path} is listed with and without a track; give each row one")
+    return [entry for tracks in files.values() for entry in tracks.values()]

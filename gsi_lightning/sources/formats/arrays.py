@@ -31,7 +31,7 @@ class ArrayReader(Reader):
     def walks_in(self, arrays: dict[str, np.ndarray]) -> list[Recording]:
         """One walk, unless the poses jump from one body to another."""
         walks = people.with_ids({"": lambda: self.walk_in(arrays)})
-        return people.chosen(walks, self.conventions.person)
+        return people.finished(walks)
 
     def walk_in(self, arrays: dict[str, np.ndarray]) -> Recording:
         walk = _frames_in(arrays)

@@ -44,8 +44,6 @@ class Conventions(Timing):
     dimensions: int | None = Field(None, ge=2, le=3)
     image_size: tuple[PositiveInt, PositiveInt] | None = None
     """Width and height in pixels, for coordinates that were divided by them."""
-    person: str | None = None
-    """Whom to read from a file that holds several people."""
 
     @field_validator("joints")
     @classmethod

@@ -120,7 +120,7 @@ def walks_of_each(
                 person = f"{name}:{walk.person}" if len(walks) > 1 else ""
                 walk = replace(walk, person=person, part=person or name)
             found.append(walk)
-    return people.chosen(found, conventions.person)
+    return people.finished(found)
 
 
 def frame_timeline(

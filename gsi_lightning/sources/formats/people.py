@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 
 from gsi_lightning.errors import InputError
-from gsi_lightning.names import label_key
 from gsi_lightning.sources.formats.tracks import MIN_TRACK_SECONDS, split_at_jumps
 from gsi_lightning.sources.recording import Recording, check_limit
 
@@ -40,21 +39,9 @@ def numbered(readers: list[Callable[[], Recording]]) -> list[Recording]:
     return _named({str(number): walk for number, walk in enumerate(kept, start=1)})
 
 
-def chosen(walks: list[Recording], person: str | None) -> list[Recording]:
-    """All walks, or those of `data.person`. This is every reader's last step."""
-    ids = list(dict.fromkeys(walk.person or walk.part for walk in walks))
-    if person is not None and any(ids):
-        walks = [
-            replace(walk, part="") if walk.part == f"person {walk.person}" else walk
-            for walk in walks
-            if label_key(walk.person or walk.part) == label_key(person)
-        ]
-        if not walks:
-            raise InputError(
-                f"it holds nobody with the id {person}; set data.person to one of "
-                + ", ".join(ids[:6])
-            )
-    elif len(walks) == 1 and walks[0].part in ("", f"person {walks[0].person}"):
+def finished(walks: list[Recording]) -> list[Recording]:
+    """Every reader's last step. A file's only person needs no id, and it must hold somebody."""
+    if len(walks) == 1 and walks[0].part in ("", f"person {walks[0].person}"):
         walks = [replace(walks[0], person="", part="")]
     if not any(len(walk.time) for walk in walks):
         raise InputError(walks[0].problem or "it holds no frames")

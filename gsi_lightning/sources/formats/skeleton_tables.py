@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -34,7 +35,7 @@ class TableReader(Reader):
     conventions: Conventions = Conventions()
 
     def read(self, path: Path) -> list[Recording]:
-        return people.chosen(self._everybody(path), self.conventions.person)
+        return people.finished(self._everybody(path))
 
     def _everybody(self, path: Path) -> list[Recording]:
         table = read_table(path)
@@ -66,6 +67,11 @@ class TableReader(Reader):
             for owner, joints in _present_bodies(rows, header).items():
                 name = ":".join(filter(None, [person, owner]))
                 readers[name] = partial(self._frame_rows, rows, header, joints)
+        for person, rows in ids.items():
+            if person in readers:
+                readers[person] = partial(
+                    _on_the_tables_clock, readers[person], rows, table, header
+                )
         return people.with_ids(readers)
 
     def _frame_rows(self, table: TextTable, header: Header, joints: JointColumns) -> Recording:
@@ -155,6 +161,21 @@ class TableReader(Reader):
         if is_image(frames.row(0)[header.frame] or "."):  # Images are named in place of numbers.
             return None
         return self.conventions.from_numbers(frames.numbers([header.frame])[:, 0])
+
+
+def _on_the_tables_clock(
+    read: Callable[[], Recording], own_rows: TextTable, table: TextTable, header: Header
+) -> Recording:
+    """One person's walk, with its times counted from the table's first row and not their own."""
+    walk = read()
+    column = next(iter(header.clocks), header.frame)
+    if column is None:
+        return walk
+    own, start = own_rows.clock(column), table.rows(np.arange(1)).clock(column)[0]
+    if not own[-1] > own[0] > start:
+        return walk
+    delay = (own[0] - start) / (own[-1] - own[0]) * np.ptp(walk.time)
+    return replace(walk, time=walk.time + delay)
 
 
 def _present_bodies(table: TextTable, header: Header) -> dict[str, JointColumns]:

@@ -27,7 +27,7 @@ class TrcReader(Reader):
 
     def read(self, path: Path) -> list[Recording]:
         walks = people.with_ids({"": partial(self._walk, read_table(path))})
-        return people.chosen(walks, self.conventions.person)
+        return people.finished(walks)
 
     def _walk(self, table: TextTable) -> Recording:
         head = table.head()

@@ -44,7 +44,8 @@ def look_of(image: Image, joints: Float[np.ndarray, "17 2"]) -> Look:
     colours = cv2.remap(
         image, np.nan_to_num(points), None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE
     )
-    look = np.median(cv2.cvtColor(colours, cv2.COLOR_RGB2Lab), axis=1)
+    ordered = np.sort(cv2.cvtColor(colours, cv2.COLOR_RGB2Lab), axis=1)
+    look = ordered[:, ordered.shape[1] // 2].astype(np.float32)
     look[np.isnan(points).any(axis=(1, 2))] = np.nan
     return look
 

@@ -13,6 +13,7 @@ from gsi_lightning.sources.video.windows import Window
 
 GRID = (40, 30)  # cells across and down of a thumbnail
 MIN_CHANGE = 16  # grey levels in one cell
+MIN_CHANGED_ROWS = 3
 FINE_PIXELS = 4  # of `Frame.image`, in each direction, make one cell in which movers are sought
 MIN_FINE_CHANGE = 10
 MIN_MOVER_CELLS = 8  # in height; about 60 pixels of a frame in 1080p
@@ -28,7 +29,11 @@ def thumbnail(frame: Frame) -> Thumbnail:
 
 
 def differ(first: Thumbnail, second: Thumbnail) -> bool:
-    return bool(cv2.absdiff(first, second).max() > MIN_CHANGE)
+    """Whether something upright has changed, and not just a shadow on the ground or a speck."""
+    changed = (cv2.absdiff(first, second) > MIN_CHANGE).astype(np.uint8)
+    return bool(
+        cv2.erode(changed, np.ones((MIN_CHANGED_ROWS, 1), np.uint8), borderValue=(0,)).any()
+    )
 
 
 def movers(earlier: Frame, frame: Frame, known: Sequence[Sighting]) -> list[Window]:

@@ -19,6 +19,7 @@ CENSUS_INTERVAL = 0.39  # seconds between looks for other people, while somebody
 RETRY_FOR = 0.3  # seconds after losing someone in which every frame gets a look
 RECENT_FRAMES = 10  # are gone over again when somebody has been found
 SKIPPED_FRAMES = 4  # the same, for somebody who is found in the whole frame
+SMALL_FRAME = 224  # pixels; a detector sees all of them without any window
 MOVERS_AT_ONCE = 2
 ZOOMS = (1.8, 3.0)  # The second finds someone of whom only a part was seen to move.
 MAX_FOLLOWED = 8
@@ -136,7 +137,7 @@ class Scanner(ExitStack):
 
     def _views_of(self, movers: list[Window], frame: Frame, is_empty: bool) -> list[View]:
         """The largest mover, and the others in turn, so that a busy scene has a bounded cost."""
-        if not movers:
+        if not movers or (is_empty and max(frame.image.shape) <= SMALL_FRAME):
             return []
         self.searches += 1
         if len(movers) > MOVERS_AT_ONCE:
