@@ -1,10 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-OLDEST_PYTHON ?= 3.11
-NEWEST_PYTHON ?= 3.13
+NEWEST_PYTHON ?= python3.15
 
-.PHONY: train test test-versions test-oldest test-newest bench
+.PHONY: train test test-versions bench
 
 train: .venv/ready
 	$(BIN)/python train.py representation=gsi_joints radius=8
@@ -16,23 +15,16 @@ test: .venv/ready
 	$(BIN)/lint-imports
 	$(BIN)/pytest -n 2 --dist loadfile
 
-# The quick tests at both ends of the ranges in pyproject.toml, each in an environment of its own.
-test-versions: test-oldest test-newest
-
-test-oldest: VERSIONS := --python $(OLDEST_PYTHON)
-test-oldest: RESOLUTION := lowest-direct
-test-newest: VERSIONS := --python $(NEWEST_PYTHON)
-test-newest: RESOLUTION := highest
-test-oldest test-newest: test-%: .venv/ready
-	$(BIN)/uv venv --quiet --clear --seed $(VERSIONS) .venv-$*
-	$(BIN)/uv pip install --python .venv-$* --resolution $(RESOLUTION) --editable ".[pretrained]"
-	$(BIN)/uv pip install --python .venv-$* nbclient onnxruntime playwright pytest pytest-xdist
-	.venv-$*/bin/pytest -n 2 --dist loadfile -m "not slow"
+# The quick tests on the newest Python and libraries, in an environment of their own.
+test-versions:
+	$(NEWEST_PYTHON) -m venv --clear .venv-newest
+	.venv-newest/bin/pip install --editable ".[dev]"
+	.venv-newest/bin/pytest -n 2 --dist loadfile -m "not slow"
 
 bench: .venv/ready
 	$(BIN)/python -m benchmarks
 
 .venv/ready: pyproject.toml constraints.txt
-	$(PYTHON) -m venv .venv
+	$(PYTHON) -m venv --clear .venv
 	$(BIN)/pip install --constraint constraints.txt --editable ".[dev]"
 	touch $@

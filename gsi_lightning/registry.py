@@ -12,7 +12,7 @@ import os
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import partial
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import to_jsonable_python
@@ -21,7 +21,6 @@ from gsi_lightning.errors import InputError
 from gsi_lightning.plugins import import_entry_points, import_user_module
 from gsi_lightning.settings import setting_error
 
-Built = TypeVar("Built")
 ClassConfig = dict[str, Any]
 PACKAGE = "gsi_lightning."
 
@@ -145,7 +144,7 @@ def defaults(kind: type[Registered]) -> dict[str, Any]:
     return found
 
 
-def find_class(base: type[Built], key: str, config: Mapping[str, Any]) -> type[Built]:
+def find_class[Built](base: type[Built], key: str, config: Mapping[str, Any]) -> type[Built]:
     """The class that a description names. The description itself causes no outside import."""
     name, module = str(config.get("_target_", "")), config.get("_module_")
     kind = _built_in(name) if module is None else _user_class(base, key, name, str(module))
@@ -154,7 +153,7 @@ def find_class(base: type[Built], key: str, config: Mapping[str, Any]) -> type[B
     return kind
 
 
-def build(base: type[Built], key: str, config: Mapping[str, Any], *args: Any) -> Built:
+def build[Built](base: type[Built], key: str, config: Mapping[str, Any], *args: Any) -> Built:
     """Build the class that a description names, from `args` and the description's settings."""
     kind, options = find_class(base, key, config), _options(config)
     if not issubclass(kind, BaseModel):

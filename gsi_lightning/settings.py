@@ -1,13 +1,12 @@
 """Validated settings, and their errors in the form that the user typed."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from gsi_lightning.errors import InputError
 
-Parsed = TypeVar("Parsed", bound=BaseModel)
 Fraction = Annotated[float, Field(ge=0, le=1)]
 
 
@@ -32,7 +31,9 @@ def setting_error(error: ValidationError, prefix: str = "") -> InputError:
     return InputError(f"{key}={first['input']}: {reason}")
 
 
-def parse(kind: type[Parsed], values: Mapping[str, Any], prefix: str = "") -> Parsed:
+def parse[Parsed: BaseModel](
+    kind: type[Parsed], values: Mapping[str, Any], prefix: str = ""
+) -> Parsed:
     """Validate `values`. An error names the key, with `prefix` before it."""
     try:
         return kind.model_validate(values)

@@ -84,6 +84,11 @@ def store_of(*args):
     return open_dataset(Dataset.from_config(recipe.config.data), recipe.config, recipe.model).store
 
 
+def onnx_session(path):
+    runtime = pytest.importorskip("onnxruntime", reason="ONNX Runtime has no build for this Python")
+    return runtime.InferenceSession(path)
+
+
 def gsi(*args):
     return main([str(arg) for arg in args])
 

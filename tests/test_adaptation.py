@@ -3,7 +3,6 @@
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
 import pytest
 import torch
 
@@ -11,7 +10,7 @@ from gsi_lightning import Gallery, InputError, load_model
 from gsi_lightning.models import adaptation
 from gsi_lightning.recognition.exporting import export_onnx
 from gsi_lightning.skeleton import topology as body
-from tests.helpers import QUIET, as_table, gsi, refusal, run, skeleton
+from tests.helpers import QUIET, as_table, gsi, onnx_session, refusal, run, skeleton
 
 
 def test_an_adapter_whitens_as_the_full_covariance_would():
@@ -77,7 +76,7 @@ def test_an_adapted_model_is_another_model_and_exports(plus_run, other_sensor):
 
     export_onnx(adapted, "model.onnx")
     inputs = {name: batch.numpy() for name, batch in adapted.templates(walks[0]).items()}
-    (vectors,) = onnxruntime.InferenceSession("model.onnx").run(None, inputs)
+    (vectors,) = onnx_session("model.onnx").run(None, inputs)
     np.testing.assert_allclose(vectors, adapted.embed_cycles(walks[0]), atol=1e-4)
 
 

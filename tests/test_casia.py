@@ -8,7 +8,6 @@ from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
 import pytest
 from PIL import Image
 
@@ -16,7 +15,7 @@ from gsi_lightning import Gallery, load_model
 from gsi_lightning.recognition.explaining import explain
 from gsi_lightning.recognition.exporting import export_onnx
 from gsi_lightning.sources.synthetic import camera
-from tests.helpers import QUIET, refusal, run, store_of, stroll
+from tests.helpers import QUIET, onnx_session, refusal, run, store_of, stroll
 
 GEI_PLUS = "experiment=gei_plus"
 
@@ -128,5 +127,5 @@ def test_gei_plus_knows_real_people_across_views_and_serves_everywhere(casia_a, 
     export_onnx(model, "model.onnx")
     walk = model.read_walk(root / "zl" / "45_2")
     inputs = {name: batch.numpy() for name, batch in model.templates(walk).items()}
-    (vectors,) = onnxruntime.InferenceSession("model.onnx").run(None, inputs)
+    (vectors,) = onnx_session("model.onnx").run(None, inputs)
     np.testing.assert_allclose(vectors, model.embed_cycles(walk), atol=1e-4)

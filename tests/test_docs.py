@@ -33,6 +33,7 @@ def write_walk(path, subject, take):
 
 
 def run_tutorial_and_api(docs):
+    pytest.importorskip("onnxruntime", reason="ONNX Runtime has no build for this Python")
     for subject, name in enumerate(NAMES):
         for take in (1, 2):
             write_walk(f"walks/{name}/{take}.csv", subject, take)

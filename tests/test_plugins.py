@@ -10,7 +10,6 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
 import pytest
 import torch
 from torch import nn
@@ -20,7 +19,7 @@ from gsi_lightning.models import checkpoint
 from gsi_lightning.recognition.explaining import explain
 from gsi_lightning.recognition.exporting import export_onnx
 from gsi_lightning.reporting.record import find_runs
-from tests.helpers import QUICK, QUIET, run, skeleton
+from tests.helpers import QUICK, QUIET, onnx_session, run, skeleton
 from tests.helpers import gsi as command
 from tests.test_api import SHORT
 
@@ -216,7 +215,7 @@ def test_parts_and_odd_buffers_work_in_scoring_galleries_and_export(
 
     export_onnx(model, "model.onnx")
     inputs = {name: batch.numpy() for name, batch in model.templates(probes[0]).items()}
-    (vectors,) = onnxruntime.InferenceSession("model.onnx").run(None, inputs)
+    (vectors,) = onnx_session("model.onnx").run(None, inputs)
     np.testing.assert_allclose(vectors, model.embed_cycles(probes[0]), atol=1e-4)
 
 

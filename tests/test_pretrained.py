@@ -4,7 +4,6 @@ import shutil
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
 import pytest
 import torch
 
@@ -12,7 +11,7 @@ import gsi_lightning as gsi
 from gsi_lightning.models import checkpoint
 from gsi_lightning.models.backbones.pretrained import Pretrained
 from gsi_lightning.recognition.exporting import export_onnx
-from tests.helpers import QUICK, QUIET, refusal, run
+from tests.helpers import QUICK, QUIET, onnx_session, refusal, run
 
 transformers = pytest.importorskip("transformers")
 
@@ -69,7 +68,7 @@ def test_a_checkpoint_holds_the_whole_model(people, tmp_path, family, frozen):
     export_onnx(model, "model.onnx")
     walk = people / "p0" / "w0.csv"
     inputs = {name: batch.numpy() for name, batch in model.templates(walk).items()}
-    (vectors,) = onnxruntime.InferenceSession("model.onnx").run(None, inputs)
+    (vectors,) = onnx_session("model.onnx").run(None, inputs)
     np.testing.assert_allclose(vectors, model.embed_cycles(walk), atol=1e-2)
 
 

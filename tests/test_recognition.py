@@ -6,7 +6,6 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
 import pytest
 import torch
 from PIL import Image
@@ -15,7 +14,7 @@ from torch.nn.functional import normalize
 from gsi_lightning import Gallery, InputError, load_model
 from gsi_lightning.models.calibration import Calibration
 from gsi_lightning.recognition.explaining import importance
-from tests.helpers import QUIET, as_table, gsi, refusal, run, skeleton
+from tests.helpers import QUIET, as_table, gsi, onnx_session, refusal, run, skeleton
 
 TESTED = [f"p{at}" for at in range(20, 34)]
 
@@ -121,7 +120,7 @@ def test_onnx_runtime_agrees_with_torch(trained, people):
     assert gsi("export", f"checkpoint={trained}", "out=model.onnx") == 0
     assert [path.name for path in Path().iterdir()] == ["model.onnx"]
     assert b"site-packages" not in Path("model.onnx").read_bytes()
-    model, session = load_model(trained), onnxruntime.InferenceSession("model.onnx")
+    model, session = load_model(trained), onnx_session("model.onnx")
     walk = model.read_walk(skeleton(50, strides=6), joints="gsi17")
     for size in (1, 5):
         inputs = {name: x[:size].contiguous().numpy() for name, x in model.templates(walk).items()}

@@ -4,7 +4,6 @@ import json
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
 import pytest
 import torch
 
@@ -19,7 +18,16 @@ from gsi_lightning.recognition.explaining import explain
 from gsi_lightning.recognition.exporting import export_onnx
 from gsi_lightning.rendering.sequences import SkeletonMaps
 from gsi_lightning.skeleton.topology import BONES, HEAD
-from tests.helpers import DEVICES, QUIET, recording, refusal, run, skeleton, write_people
+from tests.helpers import (
+    DEVICES,
+    QUIET,
+    onnx_session,
+    recording,
+    refusal,
+    run,
+    skeleton,
+    write_people,
+)
 from tests.helpers import gsi as command
 from tests.test_field_protocols import GAITBASE, OU_MVLP, SHORT, write_set
 
@@ -172,7 +180,7 @@ def test_scoring_export_and_galleries_agree(model):
 
     export_onnx(loaded, "model.onnx")
     inputs = {name: batch.numpy() for name, batch in loaded.templates(files[0]).items()}
-    (vectors,) = onnxruntime.InferenceSession("model.onnx").run(None, inputs)
+    (vectors,) = onnx_session("model.onnx").run(None, inputs)
     np.testing.assert_allclose(vectors, loaded.embed_cycles(files[0]), atol=1e-3)
     if model is FUSED:
         unit = vectors.mean(axis=0) / np.linalg.norm(vectors.mean(axis=0))

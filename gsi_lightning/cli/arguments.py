@@ -9,7 +9,7 @@ from typing import Any, get_origin
 from pydantic import PositiveInt
 
 from gsi_lightning.errors import InputError
-from gsi_lightning.settings import Parsed, Settings, parse
+from gsi_lightning.settings import Settings, parse
 
 log = logging.getLogger(__name__)
 
@@ -58,14 +58,14 @@ def split_args(kind: type[Settings], args: Sequence[str]) -> Iterator[tuple[str,
             yield "paths", arg
 
 
-def parse_args(kind: type[Parsed], args: Sequence[str]) -> Parsed:
+def parse_args[Parsed: Settings](kind: type[Parsed], args: Sequence[str]) -> Parsed:
     """Values stay text until the schema reads them, so that `person=007` keeps its zeros."""
     lists = [
         key for key, field in kind.model_fields.items() if get_origin(field.annotation) is list
     ]
     values: dict[str, Any] = {}
     given: dict[str, str] = {}
-    for key, value in split_args(kind, args):  # type: ignore[arg-type]
+    for key, value in split_args(kind, args):
         group, dot, name = key.partition(".")
         if key in ("person", "remove") and key in lists:  # A name is taken as it is typed.
             values.setdefault(key, []).append(value)

@@ -46,7 +46,8 @@ def _enroll(options: EnrollOptions, args: list[str]) -> None:
     model = load_model(options.checkpoint, plugins=options.plugins)
     gallery = Gallery(options.gallery, model)
     reader = model.reader(**options.reader_settings())
-    walks, errors = [], {}
+    walks = []
+    errors: dict[Path, InputError] = {}
     for track, names in people.items():
         own_reader = replace(reader, track=track or reader.track)
         files = use_files(model.embed_walk, own_reader, list(names), workers, one_person=True)

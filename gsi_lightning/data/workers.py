@@ -6,12 +6,9 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from queue import SimpleQueue
-from typing import TypeVar
 
 import loky
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 CRASHED = "reading it crashed the worker process; encode it again"
 ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM", "POLARS_MAX_THREADS"), "1"
@@ -23,7 +20,7 @@ def cores() -> int:
     return int(loky.cpu_count())
 
 
-def isolated_map(
+def isolated_map[Item, Result](
     function: Callable[[Item], Result], items: Sequence[Item], workers: int, chunk: int = 1
 ) -> Iterator[Result | None]:
     """Yield each item's result, or None for one that killed its process."""
@@ -66,5 +63,5 @@ def _silence() -> None:
     os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
 
 
-def _each(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+def _each[Item, Result](function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
     return [function(item) for item in items]

@@ -4,7 +4,6 @@ import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Generic, TypeVar
 
 from gsi_lightning.errors import InputError
 from gsi_lightning.recognition.walks import Walk, WalkReader, of_main_walker
@@ -13,17 +12,15 @@ from gsi_lightning.sources.datasets.manifest import find_manifest
 
 log = logging.getLogger(__name__)
 
-Answer = TypeVar("Answer")
-
 
 @dataclass
-class UsedFiles(Generic[Answer]):
+class UsedFiles[Answer]:
     walks: list[tuple[Path, Answer]] = field(default_factory=list)
     errors: dict[Path, InputError] = field(default_factory=dict)
     """Why some files gave no walk at all."""
 
 
-def use_files(
+def use_files[Answer](
     use: Callable[[Walk], Answer],
     reader: WalkReader,
     paths: Sequence[Path],
@@ -69,7 +66,7 @@ def walks_by_person(folders: Sequence[Path]) -> list[tuple[Path, str, str]]:
     return [(path, track, label.subject) for path, label, track in listed]
 
 
-def _use_passes(use: Callable[[Walk], Answer], walks: list[Walk]) -> list[Answer]:
+def _use_passes[Answer](use: Callable[[Walk], Answer], walks: list[Walk]) -> list[Answer]:
     """Raises only if no pass of the file can be used."""
     results, errors = [], []
     for walk in walks:

@@ -4,7 +4,6 @@ import os
 import socket
 from collections.abc import Callable
 from concurrent.futures import FIRST_EXCEPTION, wait
-from typing import TypeVar
 
 import loky
 from pytorch_lightning.plugins.environments import (
@@ -16,8 +15,6 @@ from pytorch_lightning.plugins.environments import (
 
 from gsi_lightning.errors import InputError
 from gsi_lightning.training.hardware import Hardware
-
-Outcome = TypeVar("Outcome")
 
 
 def launched_rank(hardware: Hardware) -> int | None:
@@ -47,7 +44,7 @@ def cluster_environment(hardware: Hardware) -> ClusterEnvironment:
     return LightningEnvironment()
 
 
-def run_on_every_device(hardware: Hardware, work: Callable[[], Outcome]) -> Outcome:
+def run_on_every_device[Outcome](hardware: Hardware, work: Callable[[], Outcome]) -> Outcome:
     """Run `work` in each process, and return the first one's result.
 
     Lightning's own launcher would run the command line again, and with it a whole sweep.
