@@ -27,6 +27,8 @@ def situations(unpacked):
 def test_two_people_are_two_tracks(situations, name):
     walks = read_walks(situations / f"video_{name}.mp4")
     assert [walk.track for walk in walks] == ["1", "2"]
+    if name == "two_at_once":
+        assert all(abs(walk.cycles()["seconds"].median() - 1.1) < 0.1 for walk in walks)
 
 
 def test_a_small_walker_gives_the_cycles_of_the_large_one(situations):

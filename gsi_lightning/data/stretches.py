@@ -10,9 +10,10 @@ from gsi_lightning.silhouette.period import silhouette_strides
 from gsi_lightning.skeleton import cleaning, topology
 from gsi_lightning.skeleton.cycles import skeleton_strides
 from gsi_lightning.skeleton.soundness import collapsed_poses
-from gsi_lightning.skeleton.strides import Strides, tile
+from gsi_lightning.skeleton.strides import Strides, explained, tile
 from gsi_lightning.sources.recording import Recording
 
+DOUBLED_STRIDE = 1.75  # seconds; hardly anybody takes longer for one
 MIN_TRAVEL = 0.5  # body heights across the image
 
 
@@ -55,9 +56,10 @@ def find_stretches(recording: Recording) -> tuple[list[Stretch], int]:
 
 
 def _strides_of(segment: cleaning.Segment, recording: Recording) -> Strides:
-    """Where a video's skeleton shows no whole stride, its silhouettes may."""
+    """Where a video's skeleton misses steps, its silhouettes may show them."""
     own = skeleton_strides(segment)
-    if len(own.spans) or recording.silhouettes is None or recording.places is None:
+    is_sound = len(own.spans) and np.median(np.diff(own.spans)) < DOUBLED_STRIDE
+    if is_sound or recording.silhouettes is None or recording.places is None:
         return own
     frames = np.searchsorted(recording.time, segment.time)
     frames = frames[~np.isnan(recording.places[frames, 0])]
@@ -68,7 +70,7 @@ def _strides_of(segment: cleaning.Segment, recording: Recording) -> Strides:
     if np.ptp(column) < MIN_TRAVEL * np.median(height):
         return own
     outlined = silhouette_strides(recording.time[frames], recording.silhouettes[frames])
-    return outlined if len(outlined.spans) or not len(own.steps) else own
+    return outlined if explained(outlined) > explained(own) or not len(own.steps) else own
 
 
 def stride_seconds(stretches: list[Stretch]) -> Float[np.ndarray, " stride"]:

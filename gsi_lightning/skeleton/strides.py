@@ -33,7 +33,7 @@ def find_strides(time: Float[np.ndarray, " frame"], signals: Sequence[StepSignal
     """The strides of the first signal, unless a later one explains clearly more of the walk."""
     best = _strides(time, signals[0])
     for other in (_strides(time, signal) for signal in signals[1:]):
-        if _explained(other) > 1.4 * _explained(best):
+        if explained(other) > 1.4 * explained(best):
             best = other
     return best
 
@@ -72,7 +72,7 @@ def smooth(values: Float[np.ndarray, " sample"], sigma: float) -> np.ndarray:
     return np.convolve(padded, kernel / kernel.sum(), "valid")
 
 
-def _explained(strides: Strides) -> float:
+def explained(strides: Strides) -> float:
     """Seconds covered. A wrong signal gives halves or doubles of strides, which count little."""
     spans, disjoint = tile(strides.spans)
     seconds = np.diff(spans[disjoint])
