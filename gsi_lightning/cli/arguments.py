@@ -4,12 +4,15 @@ import logging
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, get_origin
+from typing import TYPE_CHECKING, Any, get_origin
 
 from pydantic import PositiveInt
 
 from gsi_lightning.errors import InputError
 from gsi_lightning.settings import Settings, parse
+
+if TYPE_CHECKING:
+    from gsi_lightning.recognition.gallery import Gallery
 
 log = logging.getLogger(__name__)
 
@@ -45,6 +48,22 @@ class ReadingOptions(CommonOptions):
         if self.threads:
             torch.set_num_threads(self.threads)
         return self.workers or cores()
+
+
+class GalleryOptions(ReadingOptions):
+    gallery: Path
+    checkpoint: Path | None = None
+    """By default the built-in model is used."""
+
+    def open_gallery(self, adapt: bool = True) -> "Gallery":
+        # Listing and removing people are quick because they never import torch.
+        from gsi_lightning.recognition.gallery import Gallery
+        from gsi_lightning.recognition.model import load_model
+
+        checkpoint = self.checkpoint
+        if checkpoint is None or (checkpoint == Path("builtin") and not checkpoint.exists()):
+            return Gallery(self.gallery, adapt=adapt)
+        return Gallery(self.gallery, load_model(checkpoint, plugins=self.plugins), adapt)
 
 
 def split_args(kind: type[Settings], args: Sequence[str]) -> Iterator[tuple[str, str]]:

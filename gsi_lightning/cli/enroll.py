@@ -3,16 +3,14 @@
 from dataclasses import replace
 from pathlib import Path
 
-from gsi_lightning.cli.arguments import ReadingOptions, fail_for, parse_args, split_args
+from gsi_lightning.cli.arguments import GalleryOptions, fail_for, parse_args, split_args
 from gsi_lightning.errors import InputError
 from gsi_lightning.names import name_key
 from gsi_lightning.recognition import gallery_file
 from gsi_lightning.reporting.table import Table
 
 
-class EnrollOptions(ReadingOptions):
-    gallery: Path
-    checkpoint: Path | None = None
+class EnrollOptions(GalleryOptions):
     person: list[str] = []
     remove: list[str] = []
 
@@ -35,22 +33,19 @@ def main(args: list[str]) -> None:
 def _enroll(options: EnrollOptions, args: list[str]) -> None:
     # Listing and removing are quick because they never import torch.
     from gsi_lightning.recognition.batch import use_files
-    from gsi_lightning.recognition.gallery import Gallery
-    from gsi_lightning.recognition.model import load_model
     from gsi_lightning.recognition.walks import NO_WHOLE_CYCLE
 
-    if options.checkpoint is None or not options.paths:
-        raise InputError("to enroll, give checkpoint=PATH and some walks")
+    if not options.paths:
+        raise InputError("to enroll, give some walks after person=NAME")
     people = _person_of_each_file(options, args)
     workers = options.start_computing()
-    model = load_model(options.checkpoint, plugins=options.plugins)
-    gallery = Gallery(options.gallery, model)
-    reader = model.reader(**options.reader_settings())
+    gallery = options.open_gallery()
+    reader = gallery.reader(**options.reader_settings())
     walks = []
     errors: dict[Path, InputError] = {}
     for track, names in people.items():
         own_reader = replace(reader, track=track or reader.track)
-        files = use_files(model.embed_walk, own_reader, list(names), workers, one_person=True)
+        files = use_files(gallery.embed, own_reader, list(names), workers, one_person=True)
         walks += [(names[path], walk) for path, walk in files.walks]
         errors |= files.errors
     if walks:

@@ -1,27 +1,30 @@
 """`gsi identify`: rank the enrolled people for each walk."""
 
 import json
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
 from pydantic import Field, PositiveInt
 
-from gsi_lightning.cli.arguments import ReadingOptions, fail_for, parse_args
+from gsi_lightning.cli.arguments import GalleryOptions, fail_for, parse_args
 from gsi_lightning.recognition import named_video
 from gsi_lightning.recognition.batch import use_files, walk_files
-from gsi_lightning.recognition.gallery import FALSE_ACCEPT, MIN_COHORT, Gallery, Identification
-from gsi_lightning.recognition.model import Model, load_model
+from gsi_lightning.recognition.gallery import FALSE_ACCEPT
+from gsi_lightning.recognition.model import Model
+from gsi_lightning.recognition.searching import Identification
 from gsi_lightning.recognition.walks import Walk
 from gsi_lightning.reporting.table import Table
 
 
-class IdentifyOptions(ReadingOptions):
+class IdentifyOptions(GalleryOptions):
     paths: list[Path] = Field(min_length=1)
-    checkpoint: Path
-    gallery: Path
     top: PositiveInt = 3
     format: Literal["table", "json"] = "table"
     false_accept: float = Field(FALSE_ACCEPT, gt=0, lt=1)
+    threshold: float | None = None
+    closed_set: bool = False
+    adapt: bool = True
     explain: Path | None = None
     video: Path | None = None
 
@@ -29,10 +32,16 @@ class IdentifyOptions(ReadingOptions):
 def main(args: list[str]) -> None:
     options = parse_args(IdentifyOptions, args)
     workers = options.start_computing()
-    model = load_model(options.checkpoint, plugins=options.plugins)
-    gallery = Gallery(options.gallery, model)
-    gallery.identify_all([])  # An empty gallery is refused before any video is read.
-    reader = model.reader(**options.reader_settings())
+    gallery = options.open_gallery(options.adapt)
+    identify = partial(
+        gallery.identify_all,
+        false_accept=options.false_accept,
+        top=options.top,
+        threshold=options.threshold,
+        closed_set=options.closed_set,
+    )
+    identify([])  # An empty gallery or a wrong setting is refused before any video is read.
+    model, reader = gallery.model, gallery.reader(**options.reader_settings())
     paths = list(walk_files(options.paths))
     videos = named_video.outputs(paths, options.video) if options.video else {}
     files = use_files(
@@ -40,7 +49,7 @@ def main(args: list[str]) -> None:
     )
     walks = [walk for _, (walk, _) in files.walks]
     probes = [probe for _, (_, probe) in files.walks]
-    results = gallery.identify_all(probes, options.false_accept, options.top)
+    results = identify(probes)
 
     if options.format == "json":
         failed = [
@@ -72,6 +81,7 @@ def _as_json(walk: Walk, result: Identification) -> dict[str, Any]:
         "cycles": result.probe.cycles,
         "verdict": result.verdict,
         "person": result.person,
+        "advice": result.advice,
         "threshold": result.threshold,
         "ranking": [
             {"person": each.person, "similarity": each.similarity} for each in result.ranking
@@ -93,18 +103,21 @@ def _as_table(
     first = results[0]
     ranks = [f"Rank {at + 1}" for at in range(len(first.ranking))]
 
-    if first.threshold is None:
-        note = (
-            "Nothing says how similar a stranger may look. Train with validation=true, or enroll "
-            f"{MIN_COHORT} people or more."
-        )
-    else:
+    notes = []
+    if options.closed_set:
+        notes.append("This is a closed set: a stranger would get a name too.")
+    elif options.threshold is not None:
+        notes.append(f"Threshold {options.threshold:g}, as given; it promises no rate.")
+    elif first.threshold is not None:
         rate = f"{100 * options.false_accept:g}%"
         basis = first.calibrated_on
-        note = f"Threshold {first.threshold:.2f}, for {rate} false accepts, from {basis}."
+        notes.append(f"Threshold {first.threshold:.2f}, for {rate} false accepts, from {basis}.")
+    notes += dict.fromkeys(f"Undecided: {each.advice}" for each in results if each.advice)
     if first.distance == "euclidean":
-        note += " Similarity is minus the Euclidean distance."
+        notes.append("Similarity is minus the Euclidean distance.")
     if model.metadata.recipe.get("synthetic"):
-        note += " The model was trained on SYNTHETIC data."
+        notes.append("The model was trained on SYNTHETIC data.")
     title = f"Similarity to the people in {options.gallery}"
-    return Table("", title, ["Walk", "Track", "Seconds", "Cycles", "Answer", *ranks], rows, note)
+    return Table(
+        "", title, ["Walk", "Track", "Seconds", "Cycles", "Answer", *ranks], rows, "\n".join(notes)
+    )

@@ -59,18 +59,21 @@ Adapt a model to another sensor, from walks that need no names.
     "enroll": f"""\
 Add walks to a gallery, list it, or remove a person from it.
 
-  gsi enroll checkpoint=CKPT gallery=FILE person=NAME WALK... [person=OTHER WALK...]
-  gsi enroll checkpoint=CKPT gallery=FILE FOLDER    (<person>/<walk>, or a manifest.csv)
+  gsi enroll gallery=FILE person=NAME WALK... [person=OTHER WALK...]
+  gsi enroll gallery=FILE FOLDER                    (<person>/<walk>, or a manifest.csv)
   gsi enroll gallery=FILE                           (lists it)
   gsi enroll gallery=FILE remove=NAME [remove=OTHER]
 
+checkpoint=CKPT takes a model of your own in place of the built-in one.
 {_FILES}""",
     "identify": f"""\
 Rank the enrolled people for each walk.
 
-  gsi identify checkpoint=CKPT gallery=FILE WALK... [top=3] [format=table|json]
-      [false_accept=0.01] [explain=FOLDER] [video=FOLDER]
+  gsi identify gallery=FILE WALK... [top=3] [format=table|json]
+      [false_accept=0.01 | threshold=0.4 | closed_set=true] [adapt=false]
+      [explain=FOLDER] [video=FOLDER]
 
+checkpoint=CKPT is needed if the gallery was made with a model of your own.
 {_FILES}""",
     "export": """\
 Write a model as ONNX, or a dataset's templates or embeddings.

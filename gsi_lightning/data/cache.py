@@ -67,8 +67,13 @@ def entry_path(clip: Clip, cache_dir: Path) -> Path:
     return cache_dir / "walks" / name[:2] / f"{name}.npz"
 
 
+def cached_walks(clip: Clip, cache_dir: Path) -> list[Recording] | None:
+    """Those of its entry, if that is sound and current. Nothing is written."""
+    return _current(entry_path(clip, cache_dir), fingerprint(clip))
+
+
 def is_current(clip: Clip, cache_dir: Path) -> bool:
-    return _current(entry_path(clip, cache_dir), fingerprint(clip)) is not None
+    return cached_walks(clip, cache_dir) is not None
 
 
 def read_through(clip: Clip, cache_dir: Path) -> list[Recording]:

@@ -25,19 +25,28 @@ class Adapter(nn.Module):
     directions: Tensor
     reductions: Tensor
 
-    def __init__(self, features: int) -> None:
+    def __init__(self, features: int, max_directions: int = MAX_DIRECTIONS) -> None:
         super().__init__()
+        directions = min(features, max_directions)
         self.register_buffer("mean", torch.zeros(features))
-        self.register_buffer("directions", torch.zeros(features, min(features, MAX_DIRECTIONS)))
-        self.register_buffer("reductions", torch.zeros(min(features, MAX_DIRECTIONS)))
+        self.register_buffer("directions", torch.zeros(features, directions))
+        self.register_buffer("reductions", torch.zeros(directions))
 
     def forward(self, features: Features) -> Features:
         centred = features.flatten(1) - self.mean
         removed = (centred @ self.directions * self.reductions) @ self.directions.T
         return (centred - removed).reshape(features.shape)
 
-    def fit(self, features: Float[Tensor, "cycle feature"], walks: Int[Tensor, " cycle"]) -> None:
-        """`walks` says which cycles are of one walk, and so of one person."""
+    def fit(
+        self,
+        features: Float[Tensor, "cycle feature"],
+        walks: Int[Tensor, " cycle"],
+        min_share: float = 0,
+    ) -> None:
+        """`walks` says which rows are known to be of one person.
+
+        At least `min_share` of the total variance is added to every direction's.
+        """
         centred = features - features.mean(dim=0)
         within_walks = centred - mean_of_own_group(centred, walks)
         deviations = torch.cat([within_walks, centred * BETWEEN_WALKS**0.5])
@@ -45,7 +54,8 @@ class Adapter(nn.Module):
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(0)
             _, spreads, directions = torch.svd_lowrank(deviations, count, niter=3)
-        floor = SHRINKAGE * deviations.square().sum() / features.shape[1] + 1e-12
+        share = max(SHRINKAGE / features.shape[1], min_share)
+        floor = share * deviations.square().sum() + 1e-12
 
         self.mean.copy_(features.mean(dim=0))
         self.directions.zero_()[:, :count] = directions

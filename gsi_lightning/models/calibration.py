@@ -29,11 +29,7 @@ class Calibration(Settings):
             return None
         different = torch.from_numpy(people[:, None] != people)
         scores = similarities(walks[chosen], walks[chosen], distance)[different]
-        # Fisher's transform makes cosines close to normal, and the logarithm does so for distances.
-        if distance == "cosine":
-            scores = scores.clamp(-0.9999, 0.9999).atanh()
-        else:
-            scores = -(-scores).clamp(min=1e-12).log()
+        scores = to_normal(scores, distance)
         mean, deviation = scores.mean().item(), scores.std().item()
         return cls(mean=mean, deviation=deviation, subjects=len(names), distance=distance)
 
@@ -47,4 +43,15 @@ class Calibration(Settings):
 
         each_refuses = (1 - false_accept) ** (1 / enrolled)
         score = self.mean + self.deviation * stdtrit(self.subjects - 1, each_refuses)
-        return math.tanh(score) if self.distance == "cosine" else -math.exp(-score)
+        return from_normal(score, self.distance)
+
+
+def to_normal(scores: torch.Tensor, distance: Distance) -> torch.Tensor:
+    """Fisher's transform makes cosines close to normal, and the logarithm does so for distances."""
+    if distance == "cosine":
+        return scores.clamp(-0.9999, 0.9999).atanh()
+    return -(-scores).clamp(min=1e-12).log()
+
+
+def from_normal(score: float, distance: Distance) -> float:
+    return math.tanh(score) if distance == "cosine" else -math.exp(-score)

@@ -1,60 +1,25 @@
 """Enrolling people, and identifying walks among them."""
 
 import logging
+import math
 import os
 from collections.abc import Iterable
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal, cast
-
-import numpy as np
-import torch
-from jaxtyping import Int
+from typing import Any
 
 from gsi_lightning.errors import InputError
-from gsi_lightning.models.calibration import Calibration
-from gsi_lightning.models.distances import Distance, Vectors, similarities
-from gsi_lightning.recognition import gallery_file
+from gsi_lightning.recognition import builtin, gallery_file
+from gsi_lightning.recognition.deciding import Rule
 from gsi_lightning.recognition.gallery_file import Enrolled, Entry, checked_name
 from gsi_lightning.recognition.model import Model, WalkEmbedding
-from gsi_lightning.recognition.walks import Walk, WalkSource
+from gsi_lightning.recognition.searching import Identification, Search
+from gsi_lightning.recognition.walks import Walk, WalkReader, WalkSource, longest, naming
+from gsi_lightning.sources.reading import Reading
 
 log = logging.getLogger(__name__)
 
 FALSE_ACCEPT = 0.01
-MIN_COHORT = 10  # enrolled people who may stand in for validation subjects
 AnyWalk = Walk | WalkSource | WalkEmbedding
-
-
-@dataclass(frozen=True)
-class Candidate:
-    person: str
-    similarity: float
-    """The cosine or, for a model with `distance=euclidean`, minus the distance."""
-    entry: Entry = field(repr=False)
-    """The person's most similar walk."""
-
-
-@dataclass(frozen=True)
-class Identification:
-    """The answer for one walk."""
-
-    probe: WalkEmbedding = field(repr=False)
-    ranking: list[Candidate]
-    threshold: float | None
-    """None if nothing has calibrated it, and then nobody is named."""
-    distance: Distance
-    calibrated_on: str
-
-    @property
-    def verdict(self) -> Literal["match", "no match", "undecided"]:
-        if self.threshold is None:
-            return "undecided"
-        return "match" if self.ranking[0].similarity >= self.threshold else "no match"
-
-    @property
-    def person(self) -> str | None:
-        return self.ranking[0].person if self.verdict == "match" else None
 
 
 class Gallery:
@@ -64,18 +29,56 @@ class Gallery:
 
     Args:
         path: The gallery's file, such as `people.npz`.
-        model: From `gsi.load_model`.
+        model: From `gsi.load_model`. By default it is the built-in one, for the kind of walk that
+            is enrolled first.
+        adapt: Whether walks are centred and whitened on the enrolled ones before they are compared.
 
     Example:
-        >>> gallery = gsi.Gallery("people.npz", gsi.load_model("RUN"))
+        >>> gallery = gsi.Gallery("people.npz")
         >>> gallery.enroll("ann", "ann/1.mp4", "ann/2.mp4")
         >>> gallery.identify("visitor.mp4").person
     """
 
-    def __init__(self, path: str | os.PathLike, model: Model) -> None:
-        self.path, self.model = Path(path).expanduser(), model
+    def __init__(
+        self, path: str | os.PathLike, model: Model | None = None, adapt: bool = True
+    ) -> None:
+        self.path, self.adapt = Path(path).expanduser(), adapt
+        self._own_model = model
+        self._builtin: tuple[str, Model] | None = None
+        self._latest_search: tuple[object, Search] | None = None
         if self.path.exists():
             self._read()
+
+    @property
+    def model(self) -> Model:
+        if self._own_model:
+            return self._own_model
+        if not self._builtin:
+            self._read()
+        if not self._builtin:
+            raise InputError(f"{self.path} is empty; enroll someone first")
+        return self._builtin[1]
+
+    def reader(self, **settings: Any) -> WalkReader:
+        """Reads files as its model needs them, with any `settings` of `gsi.read_walks`."""
+        if self._own_model:
+            return self._own_model.reader(**settings)
+        return WalkReader.of(Reading(), **settings)
+
+    def embed(self, walk: AnyWalk) -> WalkEmbedding:
+        """All that enrolling or identifying needs of a walk."""
+        if not isinstance(walk, Walk | WalkEmbedding):
+            walk = longest(self.reader().read(walk))
+        if self._own_model or self._builtin or isinstance(walk, WalkEmbedding):
+            return self.model.embed_walk(walk)
+        with naming(walk.name):
+            if not len(walk.recording.time):
+                raise InputError(walk.recording.problem)
+            kind = builtin.input_of(walk.recording)
+        model = builtin.load(kind)
+        embedding = model.embed_walk(walk)
+        self._builtin = kind, model  # A walk that cannot be used settles nothing.
+        return embedding
 
     def people(self) -> dict[str, int]:
         """Each enrolled person's number of walks."""
@@ -95,12 +98,15 @@ class Gallery:
 
     def enroll_all(self, walks: Iterable[tuple[str, AnyWalk]]) -> int:
         """Like `enroll`, for (person, walk) pairs. It adds all of the walks or none."""
-        embedded = [(checked_name(person), self.model.embed_walk(walk)) for person, walk in walks]
+        embedded = [(checked_name(person), self.embed(walk)) for person, walk in walks]
+        if not embedded:
+            return 0
         with gallery_file.editing(self.path) as enrolled:
             self._check(enrolled)
             if not enrolled.entries:
                 enrolled.distance = self.model.metadata.distance
             enrolled.model = self.model.identity
+            enrolled.builtin = (builtin.VERSION, self._builtin[0]) if self._builtin else None
             entries = [_entry(person, walk, enrolled.distance) for person, walk in embedded]
             added, replaced = enrolled.add(entries)
         if replaced:
@@ -111,57 +117,65 @@ class Gallery:
         """Remove all that is kept of a person, and return the number of their walks."""
         return sum(gallery_file.remove(self.path, person).values())
 
-    def identify(self, walk: AnyWalk, false_accept: float = FALSE_ACCEPT) -> Identification:
+    def identify(
+        self,
+        walk: AnyWalk,
+        false_accept: float = FALSE_ACCEPT,
+        *,
+        threshold: float | None = None,
+        closed_set: bool = False,
+    ) -> Identification:
         """Rank the enrolled people for a walk, and name the first if they are similar enough.
 
         Args:
             walk: Of a file, the longest pass is taken.
             false_accept: The share of strangers' walks that may be given a name.
+            threshold: The similarity that earns a name, in place of that rate.
+            closed_set: Whether the walker is known to be enrolled. The first is then always named.
 
         Returns:
-            The `verdict`, the `person` if it is a match, and the `ranking`.
+            The `verdict`, the `person` if it is a match, the `ranking`, and `advice` if undecided.
         """
-        return self.identify_all([walk], false_accept)[0]
+        return self.identify_all([walk], false_accept, threshold=threshold, closed_set=closed_set)[
+            0
+        ]
 
     def identify_all(
-        self, walks: Iterable[AnyWalk], false_accept: float = FALSE_ACCEPT, top: int | None = None
+        self,
+        walks: Iterable[AnyWalk],
+        false_accept: float = FALSE_ACCEPT,
+        top: int | None = None,
+        *,
+        threshold: float | None = None,
+        closed_set: bool = False,
     ) -> list[Identification]:
         """Like `identify`, for many walks. Each ranking holds the `top` people, or all."""
         if not 0 < false_accept < 1:
             raise InputError(f"false_accept={false_accept}: give a fraction between 0 and 1")
-        enrolled = self._read()
-        entries, distance = enrolled.entries, cast(Distance, enrolled.distance)
-        if not entries:
-            raise InputError(f"{self.path} is empty; enroll someone first")
-        vectors = torch.from_numpy(np.stack([entry.vector for entry in entries]))
-        vectors = vectors.reshape(len(entries), -1, vectors.shape[-1])
-        _, people = np.unique([entry.person for entry in entries], return_inverse=True)
-        calibration, basis = self._calibration(vectors, people, distance)
-        threshold = calibration.threshold(false_accept, len(entries)) if calibration else None
+        if (threshold is not None) + closed_set + (false_accept != FALSE_ACCEPT) > 1:
+            raise InputError("give only one of false_accept, threshold and closed_set")
+        search = self._search()
+        rule = None
+        if threshold is not None:
+            lowest, highest = (-1, 1) if search.distance == "cosine" else (-math.inf, 0)
+            if not lowest <= threshold <= highest:
+                raise InputError(f"threshold={threshold}: give one from {lowest} to {highest}")
+            rule = Rule(threshold, doubt=threshold)
+        elif not closed_set:
+            rule = search.rule(false_accept)
+        return [search.identify(self.embed(walk), rule, top) for walk in walks]
 
-        results = []
-        for probe in map(self.model.embed_walk, walks):
-            vector = torch.from_numpy(_vector(probe, distance)).reshape(1, *vectors.shape[1:])
-            similarity = similarities(vector, vectors, distance)[0].numpy()
-            order = np.argsort(-similarity, kind="stable")
-            _, first_places = np.unique(people[order], return_index=True)
-            nearest = order[np.sort(first_places)][:top]  # Each person's best walk, best first.
-            ranking = [
-                Candidate(entries[at].person, float(similarity[at]), entries[at]) for at in nearest
-            ]
-            results.append(Identification(probe, ranking, threshold, distance, basis))
-        return results
-
-    def _calibration(
-        self, vectors: Vectors, people: Int[np.ndarray, " walk"], distance: Distance
-    ) -> tuple[Calibration | None, str]:
-        """How alike strangers look, and on whom that was measured."""
-        own = self.model.metadata.calibration
-        if own and own.distance == distance:
-            return own, f"{own.subjects} validation subjects"
-        if people.max() + 1 >= MIN_COHORT:
-            return Calibration.fit(vectors, people, distance), "the enrolled people"
-        return None, ""
+    def _search(self) -> Search:
+        """It is made again only when the file has changed, since calibrating takes a moment."""
+        status = self.path.stat() if self.path.exists() else None
+        state = status and (status.st_ino, status.st_mtime_ns, status.st_size, self.adapt)
+        if not self._latest_search or self._latest_search[0] != state:
+            self._latest_search = None  # Nothing stays of whoever was removed.
+            enrolled = self._read()
+            if not enrolled.entries:
+                raise InputError(f"{self.path} is empty; enroll someone first")
+            self._latest_search = state, Search(enrolled, self.model, self.adapt)
+        return self._latest_search[1]
 
     def _read(self) -> Enrolled:
         enrolled = gallery_file.read(self.path)
@@ -169,20 +183,33 @@ class Gallery:
         return enrolled
 
     def _check(self, enrolled: Enrolled) -> None:
+        """Refuse another model's gallery. One of the built-in model says which to load."""
+        if not enrolled.entries:
+            return
+        if not self._own_model and not enrolled.builtin:
+            raise InputError(
+                f"{self.path} was made with a model of your own; give its checkpoint, or enroll "
+                "into a new gallery"
+            )
+        if not self._own_model and not self._builtin and enrolled.builtin:
+            version, kind = enrolled.builtin
+            if version != builtin.VERSION:
+                raise InputError(
+                    f"{self.path} needs version {version} of the built-in model, and this is "
+                    f"version {builtin.VERSION}; upgrade gsi-lightning"
+                )
+            self._builtin = kind, builtin.load(kind)
         identities = [self.model.identity]
         if self.model.metadata.first_format == 1:
             identities.append(self.model.weights_digest)
-        if enrolled.entries and enrolled.model not in identities:
+        if enrolled.model not in identities:
+            is_builtin = enrolled.builtin and self._own_model
+            remedy = "leave out the checkpoint" if is_builtin else "use that checkpoint"
             raise InputError(
-                f"{self.path} was made with another model; use that checkpoint, or enroll into a "
-                "new gallery"
+                f"{self.path} was made with another model; {remedy}, or enroll into a new gallery"
             )
 
 
-def _vector(walk: WalkEmbedding, distance: str) -> np.ndarray:
-    return walk.vector if distance == "cosine" else walk.mean
-
-
 def _entry(person: str, walk: WalkEmbedding, distance: str) -> Entry:
-    vector = _vector(walk, distance)
+    vector = walk.compared(distance)
     return Entry(person, walk.name, walk.content, vector, walk.sample[0], walk.source, walk.reading)

@@ -35,6 +35,8 @@ class Enrolled:
     distance: str = "cosine"
     """What the vectors were made for. In format 1 that was always the cosine."""
     entries: list[Entry] = field(default_factory=list)
+    builtin: tuple[int, str] | None = None
+    """If the model is the built-in one: its version, and the input that it is for."""
 
     def people(self) -> dict[str, int]:
         """Each person's number of walks."""
@@ -78,9 +80,9 @@ def read(path: Path) -> Enrolled:
     try:
         rows = zip(notes["walks"], arrays["vectors"], arrays["samples"], strict=True)
         entries = [Entry(**walk, vector=vector, sample=sample) for walk, vector, sample in rows]
-        return Enrolled(
-            notes["model"], notes.get("distance", "cosine"), _with_one_spelling(entries)
-        )
+        builtin = tuple(notes.get("builtin") or ()) or None
+        distance = notes.get("distance", "cosine")
+        return Enrolled(notes["model"], distance, _with_one_spelling(entries), builtin)
     except (KeyError, TypeError, ValueError) as error:
         raise InputError(f"{path} is not a gallery; choose another file") from error
 
@@ -96,7 +98,12 @@ def editing(path: Path) -> Iterator[Enrolled]:
         yield enrolled
         entries = enrolled.entries
         walks = [{name: getattr(entry, name) for name in NOTED_FIELDS} for entry in entries]
-        notes = {"model": enrolled.model, "distance": enrolled.distance, "walks": walks}
+        notes: dict[str, object] = {
+            "model": enrolled.model,
+            "distance": enrolled.distance,
+            "walks": walks,
+        }
+        notes["builtin"] = enrolled.builtin
         arrays = {
             "vectors": [entry.vector for entry in entries],
             "samples": [entry.sample for entry in entries],

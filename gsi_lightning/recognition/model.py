@@ -49,6 +49,9 @@ class WalkEmbedding:
     sample: np.ndarray
     """Its most typical cycle, as one record, from which explanations are drawn."""
 
+    def compared(self, distance: str) -> np.ndarray:
+        return self.vector if distance == "cosine" else self.mean
+
 
 class Model:
     """A trained model, from `gsi.load_model` or `run.model`.

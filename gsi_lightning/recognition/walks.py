@@ -1,4 +1,4 @@
-"""Single walks from files or arrays. Nothing here is cached, so nothing is left on disk."""
+"""Single walks from files or arrays. None is put into the cache, so nothing is left on disk."""
 
 import hashlib
 import logging
@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gsi_lightning.data.batches import to_tensors
+from gsi_lightning.data.cache import cached_walks
 from gsi_lightning.data.extraction import NO_CYCLE, CycleExtractor, Extraction
 from gsi_lightning.data.workers import CRASHED, isolated_map
 from gsi_lightning.errors import InputError, one_line
@@ -28,7 +29,7 @@ from gsi_lightning.sources import tracks
 from gsi_lightning.sources.formats.arrays import ArrayReader
 from gsi_lightning.sources.reading import Reading
 from gsi_lightning.sources.recording import Modality, Reader, Recording
-from gsi_lightning.sources.source import Request
+from gsi_lightning.sources.source import Clip, Request
 from gsi_lightning.sources.video.choosing import PoseModel, chosen
 from gsi_lightning.sources.video.landmarker import DEFAULT_POSE_MODEL
 from gsi_lightning.sources.video.reader import VIDEO_SUFFIXES
@@ -168,7 +169,7 @@ class WalkReader:
         """Each file's walks, or what is wrong with it. Videos go to worker processes."""
         results: Iterator[list[Walk] | InputError | None] = map(self._walks_or_error, paths)
         videos = [path for path in paths if path.suffix.lower() in VIDEO_SUFFIXES and path.exists()]
-        if videos:
+        if any(self._prepared(path) is None for path in videos):
             self._reader(videos[0]).fetch()
             classes = list(user_classes({"poses": self.request.pose_model, **self.reading.readers}))
             task = partial(self._walks_or_error, classes=classes)
@@ -182,9 +183,19 @@ class WalkReader:
 
     def _read_file(self, path: Path) -> list[Walk]:
         reader = self._reader(path)
-        reader.fetch()
+        recordings = self._prepared(path)
+        if recordings is None:
+            reader.fetch()
         with naming(str(path)):
-            return self._walks(str(path), reader.read(path), _content_of(path), reader)
+            recordings = recordings or reader.read(path)
+            return self._walks(str(path), recordings, _content_of(path), reader)
+
+    def _prepared(self, path: Path) -> list[Recording] | None:
+        """A video's walks, if a dataset that holds it has left them in the cache."""
+        reader = self._reader(path)
+        return (
+            cached_walks(Clip(path, reader, None), self.request.cache_dir) if reader.slow else None
+        )
 
     def _walks(
         self, name: str, recordings: list[Recording], content: str, reader: Reader
