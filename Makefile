@@ -3,7 +3,7 @@ BIN := .venv/bin
 
 NEWEST_PYTHON ?= python3.15
 
-.PHONY: train test test-versions bench
+.PHONY: train test test-versions bench builtin
 
 train: .venv/ready
 	$(BIN)/python train.py representation=gsi_joints radius=8
@@ -23,6 +23,10 @@ test-versions:
 
 bench: .venv/ready
 	$(BIN)/python -m benchmarks
+
+# Trains the built-in model on the simulator, and replaces its files in the package.
+builtin: .venv/ready
+	$(BIN)/python -m gsi_lightning.training.builtin
 
 .venv/ready: pyproject.toml constraints.txt
 	$(PYTHON) -m venv --clear .venv

@@ -37,6 +37,7 @@ BUILT_IN = {
     "prepared_reader": "sources.datasets.prepared.PreparedReader",
     "mediapipe": "sources.video.landmarker.MediaPipe",
     "synthetic": "sources.synthetic.dataset.Synthetic",
+    "varied": "sources.synthetic.varied.Varied",
     "body_measures": "rendering.measures.BodyMeasures",
     "cadence": "rendering.silhouettes.Cadence",
     "gait_statistics": "rendering.measures.GaitStatistics",

@@ -1,8 +1,8 @@
 """Within-subject whitening: shrinks the directions in which one person's cycles differ."""
 
 import torch
-from jaxtyping import Int
-from pydantic import Field
+from jaxtyping import Float, Int
+from pydantic import Field, PositiveInt
 from torch import Tensor, nn
 
 from gsi_lightning.errors import InputError
@@ -20,6 +20,9 @@ class Whitening(Settings):
     """Extra weight on how one subject's walks differ, which a gallery walk's mean does not hide."""
     standardise: bool = False
     """For features in different units, which also have their outliers damped."""
+    # Unless it is set it is not stored, so that galleries still know the models of before.
+    rank: PositiveInt | None = Field(None, exclude_if=lambda rank: rank is None)
+    """Shrink only so many directions, those that vary most. It makes a model far smaller."""
 
 
 class Whitener(nn.Module):
@@ -28,6 +31,9 @@ class Whitener(nn.Module):
     mean: Tensor
     scale: Tensor
     matrix: Tensor
+    directions: Tensor
+    reductions: Tensor
+    """With a `rank`, these two stand for the matrix."""
 
     def __init__(self, features: int, settings: Whitening) -> None:
         super().__init__()
@@ -39,10 +45,18 @@ class Whitener(nn.Module):
         self.settings = settings
         self.register_buffer("mean", torch.zeros(features))
         self.register_buffer("scale", torch.ones(features))
-        self.register_buffer("matrix", torch.eye(features))
+        if settings.rank is None:
+            self.register_buffer("matrix", torch.eye(features))
+        else:
+            rank = min(settings.rank, features - 1)
+            self.register_buffer("directions", torch.zeros(features, rank))
+            self.register_buffer("reductions", torch.zeros(rank))
 
     def forward(self, features: Features) -> Features:
-        return self._centred(features) @ self.matrix
+        centred = self._centred(features)
+        if self.settings.rank is None:
+            return centred @ self.matrix
+        return centred - (centred @ self.directions * self.reductions) @ self.directions.T
 
     def fit(
         self, features: Features, subjects: Int[Tensor, " batch"], walks: Int[Tensor, " batch"]
@@ -60,8 +74,18 @@ class Whitener(nn.Module):
 
         identity = torch.eye(len(covariance), dtype=torch.float64)
         covariance += identity * (self.settings.shrinkage * covariance.diag().mean() + 1e-9)
-        root = torch.linalg.cholesky(covariance, upper=True)
-        self.matrix.copy_(torch.linalg.solve_triangular(root, identity, upper=True))
+        if self.settings.rank is None:
+            root = torch.linalg.cholesky(covariance, upper=True)
+            self.matrix.copy_(torch.linalg.solve_triangular(root, identity, upper=True))
+        else:
+            self._fit_low_rank(covariance)
+
+    def _fit_low_rank(self, covariance: Float[Tensor, "feature feature"]) -> None:
+        """Bring the variance of the first directions down to that of the next one."""
+        variances, directions = torch.linalg.eigh(covariance)  # in rising order
+        first = len(variances) - len(self.reductions)
+        self.directions.copy_(directions[:, first:])
+        self.reductions.copy_(1 - (variances[first - 1] / variances[first:]).sqrt())
 
     def _centred(self, features: Features) -> Features:
         centred = features - self.mean

@@ -11,19 +11,22 @@ from gsi_lightning.data.datamodule import GaitDataModule
 from gsi_lightning.data.dataset import Dataset
 from gsi_lightning.errors import InputError
 from gsi_lightning.models.module import GaitModule
+from gsi_lightning.recognition import builtin
 from gsi_lightning.recognition.model import Model, load_model
 from gsi_lightning.registry import describe
 from gsi_lightning.reporting.record import RunRecord, find_runs
 from gsi_lightning.reporting.report import write_report
 from gsi_lightning.reporting.table import Table
+from gsi_lightning.settings import parse
 from gsi_lightning.sources.source import Source
 from gsi_lightning.training import composing
+from gsi_lightning.training.config import EvaluateConfig
 from gsi_lightning.training.fitting import TrainingTask
 from gsi_lightning.training.job import Job, run_job
 from gsi_lightning.training.keywords import Keywords
 from gsi_lightning.training.parts import TrainingPlan
 from gsi_lightning.training.recipe import Recipe
-from gsi_lightning.training.scoring import scoring_task
+from gsi_lightning.training.scoring import chosen_model, scoring_task
 
 PathLike = str | os.PathLike
 
@@ -128,8 +131,8 @@ def evaluate(
     """Score a model by a dataset's protocol, as `gsi evaluate` does.
 
     Args:
-        model: A model, a run, a run's folder or a checkpoint. Leave it out to score the file of
-            another model's `embeddings`.
+        model: A model, a run, a run's folder, a checkpoint or `"builtin"`. Leave it out to score
+            the file of another model's `embeddings`.
         data: From `gsi.dataset`, or a name. The default is what the model was trained with.
         out: A folder for the report and `metrics.json`. Without one, nothing is written.
         overrides: Settings as they are typed after the command.
@@ -152,6 +155,9 @@ def evaluate(
     values, given = _compose("evaluate", data, settings, overrides, config_dir)
     folder = Path(out).expanduser().absolute() if out else None
     record = run_job(Job(values, given, folder), partial(scoring_task, model=loaded))
+    config = parse(EvaluateConfig, values)
+    if builtin.is_named(config.checkpoint):
+        return Run(folder, record, loaded or chosen_model(config))
     stored = Path(values["checkpoint"]).absolute() if values["checkpoint"] else None
     return Run(folder, record, loaded or stored)
 

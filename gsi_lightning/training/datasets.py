@@ -2,11 +2,12 @@
 
 import logging
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from gsi_lightning.data import quality
+from gsi_lightning.data import cache, quality
 from gsi_lightning.data.dataset import Dataset, population
 from gsi_lightning.data.partition import Partition
 from gsi_lightning.data.preparing import prepare, process
@@ -16,10 +17,15 @@ from gsi_lightning.errors import InputError
 from gsi_lightning.hashing import digest
 from gsi_lightning.models.config import ModelConfig
 from gsi_lightning.models.metadata import CheckpointMetadata
+from gsi_lightning.recognition import builtin
 from gsi_lightning.registry import describe
 from gsi_lightning.reporting.record import RunRecord, flatten
 from gsi_lightning.sources.reading import Reading
-from gsi_lightning.sources.source import Request, Source
+from gsi_lightning.sources.recording import Modality
+from gsi_lightning.sources.source import Clip, Request, Source
+from gsi_lightning.sources.video import choosing
+from gsi_lightning.sources.video.choosing import PoseModel
+from gsi_lightning.sources.video.landmarker import DEFAULT_POSE_MODEL
 from gsi_lightning.sources.video.reader import VideoReader
 from gsi_lightning.training.config import CommonConfig, EvaluateConfig, PrepareConfig
 from gsi_lightning.training.hardware import cores_of_a_shard
@@ -80,6 +86,34 @@ def open_for_model(metadata: CheckpointMetadata, config: EvaluateConfig) -> Prep
     data = open_dataset(dataset, config, model)
     metadata.check_kind(data.store.kind, dataset.title)
     return data
+
+
+def builtin_input(config: EvaluateConfig) -> str:
+    """Which of the built-in model's inputs a dataset gives, judged by its first readable walk."""
+    if "_target_" not in config.data:
+        raise InputError("the built-in model has no dataset of its own; name one with data=NAME")
+    dataset = Dataset.from_config(describe(Source, "data", config.data))
+    pose_model = choosing.chosen(config.pose_estimator, config.pose_model, DEFAULT_POSE_MODEL)
+    problem = ""
+    for clip in _best_clips(dataset, config.cache, pose_model):
+        if isinstance(clip.reader, VideoReader) and pose_model == DEFAULT_POSE_MODEL:
+            return "videos"
+        clip.reader.fetch()
+        try:
+            return builtin.input_of(cache.read_through(clip, config.cache)[0])
+        except InputError as error:
+            problem = problem or f"{clip.path}: {error}"
+    raise InputError(f"the built-in model can use no walk of {dataset.title}. {problem}")
+
+
+def _best_clips(dataset: Dataset, cache_dir: Path, pose_model: PoseModel) -> list[Clip]:
+    """Silhouettes where the dataset has a choice, since they tell people apart better."""
+    choices: tuple[Modality, ...] = ("silhouette", "skeleton")
+    for modality in choices:
+        with suppress(InputError):
+            return dataset.clips(Request(frozenset({modality}), cache_dir, pose_model))
+    # Asking for nothing in particular gives the dataset's real fault, such as a wrong root.
+    return dataset.clips(Request(frozenset(), cache_dir, pose_model))
 
 
 def prepare_shard(config: PrepareConfig, model: ModelConfig) -> None:

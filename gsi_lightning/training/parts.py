@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import reduce
+from pathlib import Path
 
 import torch
 
@@ -16,6 +17,7 @@ from gsi_lightning.models.embedder import Embedder
 from gsi_lightning.models.metadata import CheckpointMetadata, TrainedOn
 from gsi_lightning.models.module import GaitModule
 from gsi_lightning.models.objective import Objective
+from gsi_lightning.recognition import builtin
 from gsi_lightning.reporting.record import RunRecord, flatten
 from gsi_lightning.training import datasets
 from gsi_lightning.training.checks import check_settings
@@ -58,7 +60,7 @@ class TrainingPlan:
         check_settings(recipe, embedder)
         inherited = TrainedOn()
         if config.init:
-            inherited = checkpoint.start_from(config.init, embedder.backbones).trained_on
+            inherited = _start_from(config.init, embedder).trained_on
         _check_validation(recipe, sources[0])
 
         tests = _tests(
@@ -96,7 +98,7 @@ class TrainingPlan:
         shapes = embedder.training_shapes
         objective = Objective(config.loss.terms(), shapes, len(datamodule.subjects))
         if config.init:
-            checkpoint.start_from(config.init, embedder.backbones)
+            _start_from(config.init, embedder)
         metadata = CheckpointMetadata(
             model=embedder.config,
             kind=store.kind,
@@ -111,6 +113,18 @@ class TrainingPlan:
             recipe=self.record.config,
         )
         return GaitModule(embedder, objective, metadata, config.optimizer), datamodule
+
+
+def _start_from(init: Path, embedder: Embedder) -> CheckpointMetadata:
+    if not builtin.is_named(init):
+        return checkpoint.start_from(init, embedder.backbones)
+    path = builtin.path_for("3D skeletons")  # No other file of it holds a network.
+    if not checkpoint.load(path)[0].model.representation.keys() & embedder.trainable:
+        raise InputError(
+            "init=builtin has networks for limb_templates and joint_time alone; use it with "
+            "experiment=gsi_plus or hybrid, or leave it out"
+        )
+    return checkpoint.start_from(path, embedder.backbones)
 
 
 def _tests(prepared: list[datasets.PreparedData], recipe: Recipe) -> list[DatasetTest]:

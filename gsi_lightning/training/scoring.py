@@ -16,6 +16,7 @@ from gsi_lightning.models.distances import Distance
 from gsi_lightning.models.module import GaitModule
 from gsi_lightning.models.objective import Objective
 from gsi_lightning.plugins import import_plugins
+from gsi_lightning.recognition import builtin
 from gsi_lightning.recognition.model import Model, load_model
 from gsi_lightning.registry import describe, user_classes
 from gsi_lightning.reporting.pictures import illustrate
@@ -40,12 +41,19 @@ def scoring_task(job: Job, model: Model | None = None) -> Task:
             "folder with hydra.run.dir or, in Python, out"
         )
     if not config.embeddings and (model or config.checkpoint):
-        return ModelScoring(config, model or load_model(str(config.checkpoint)))
+        return ModelScoring(config, model or chosen_model(config))
     if config.embeddings and config.adapt:
         raise InputError("adapt has no effect on embeddings; leave it out, or give a checkpoint")
     if config.embeddings and not (model or config.checkpoint) and "_target_" in config.data:
         return FileScoring(config, config.embeddings)
     raise InputError("give either checkpoint=PATH, or embeddings=FILE.npz with data=NAME")
+
+
+def chosen_model(config: EvaluateConfig, device: str = "cpu") -> Model:
+    """The model that `checkpoint` names. Of the built-in ones, it is that which fits the data."""
+    if builtin.is_named(config.checkpoint):
+        return builtin.load(datasets.builtin_input(config), device)
+    return load_model(str(config.checkpoint), device, config.plugins)
 
 
 class FileScoring(Task):

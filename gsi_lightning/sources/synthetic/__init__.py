@@ -1,1 +1,1 @@
-"""A simulated dataset in CASIA-B's shape."""
+"""Simulated datasets: a plain one in CASIA-B's shape, and a varied one for the built-in model."""

@@ -1,0 +1,176 @@
+"""What a depth sensor or a pose estimator makes of a simulated walk.
+
+Their errors are mostly not jitter. They are wrong in the same way for a whole pass, and wrong in
+another way in the next one.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from jaxtyping import Bool, Float
+
+from gsi_lightning.skeleton import topology as body
+from gsi_lightning.skeleton.profile import HEELS, NOSE, PROFILE_JOINTS, TOES
+from gsi_lightning.sources.synthetic.outfits import Outfit
+from gsi_lightning.sources.synthetic.people import WAVES, Motion, Points, waves
+from gsi_lightning.sources.synthetic.viewpoint import Viewpoint
+
+ARMS = [list(arm) for arm in zip(body.SHOULDERS, body.ELBOWS, body.WRISTS, strict=True)]
+LEGS = [list(leg) for leg in zip(body.KNEES, body.ANKLES, HEELS, TOES, strict=True)]
+COVERED = body.SHOULDERS + body.HIPS + body.KNEES  # by a coat
+SWAPPED_LEGS = 0.015  # The chance that a run of frames with the legs exchanged begins.
+
+
+@dataclass(frozen=True)
+class Estimate:
+    points: Float[np.ndarray, "frame joint axis"]
+    layout: tuple[str, ...]
+    hidden: Bool[np.ndarray, "frame joint"]
+
+
+def depth_sensor(
+    motion: Motion, viewpoint: Viewpoint, model: np.random.Generator, rng: np.random.Generator
+) -> Estimate:
+    """Like a Kinect, in true metres. `model` draws what stays the same for one make of sensor."""
+    points = motion.points.copy()
+    trunk = points[:, body.SHOULDER_CENTER] - points[:, body.HIP_CENTER]
+    # Each make has its own idea of where the joints of the spine lie.
+    points[:, body.SPINE_CENTER] -= model.uniform(0, 0.35) * trunk
+    points[:, body.HIP_CENTER] += model.uniform(0, 0.12) * trunk
+    points[:, body.SHOULDER_CENTER] += model.uniform(0, 0.12) * trunk
+    points[:, ARMS[0] + ARMS[1]] -= model.uniform(0, 0.14) * trunk[:, None]
+    points[:, body.NECK] = points[:, [body.HEAD, body.SHOULDER_CENTER]].mean(axis=1)
+
+    # From the side it expects a body that faces it, and turns the trunk to fit.
+    towards = 1 if viewpoint.far_side else -1
+    turn = np.radians(model.uniform(0, 45) + rng.normal(0, 14)) * towards
+    _turn_trunk(points, turn * _sideways(viewpoint))
+    # It cannot see where the trunk ends and the legs begin.
+    pelvis = [body.HIP_CENTER, body.SPINE_CENTER, *body.HIPS]
+    points[:, pelvis] += _error(motion, rng, 1) * (0.02, 0.022, 0.01)
+    points[:, body.KNEES] += _error(motion, rng, 1) * (0.005, 0.012, 0.005)
+    points[:, [body.HEAD, body.NECK]] += _error(motion, rng, 1) * (0.015, 0.005, 0.015)
+    _guess_far_arm(points, motion, viewpoint, rng, 0.06)
+    points += _error(motion, rng, 22) * _difficulty(viewpoint) * 0.008
+    points += _jitter(points.shape, rng) * _difficulty(viewpoint) * model.uniform(0.004, 0.014)
+    _swap_legs(points, rng)
+    hidden = np.zeros((len(points), 17), bool)
+    return Estimate(viewpoint.seen(points[:, :17]), body.JOINTS, hidden)
+
+
+def lifted_pose(
+    motion: Motion, outfit: Outfit, viewpoint: Viewpoint, rng: np.random.Generator
+) -> Estimate:
+    """Like MediaPipe's world landmarks, whose depth is a guess and whose size is anybody's."""
+    points = viewpoint.seen(_landmarks(motion, outfit, viewpoint, rng))
+    points -= points[:, [body.HIP_CENTER]]
+    points *= 1.65 / motion.traits["height"] * rng.normal(1, 0.015)
+    points[..., 2] *= rng.normal(1, 0.12)
+    points[..., 2] -= points[..., 1] * rng.normal(0.2, 0.06)  # It leans towards the camera.
+    points[..., 2] += 0.02 * _error(motion, rng, 22)[..., 2]
+    points[..., 2] += 0.015 * _jitter(points.shape[:2], rng)
+    _find_midpoints(points)
+    return Estimate(points[:, :17], body.JOINTS, _hidden(motion, viewpoint)[:, :17])
+
+
+def flat_pose(
+    motion: Motion,
+    outfit: Outfit,
+    viewpoint: Viewpoint,
+    model: np.random.Generator,
+    rng: np.random.Generator,
+) -> Estimate:
+    """Landmarks in the image. Some estimators give no heels and toes."""
+    points = viewpoint.projected(_landmarks(motion, outfit, viewpoint, rng))
+    count = len(PROFILE_JOINTS) if model.random() < 0.75 else NOSE + 1
+    hidden = _hidden(motion, viewpoint)
+    return Estimate(points[:, :count], PROFILE_JOINTS[:count], hidden[:, :count])
+
+
+def _landmarks(
+    motion: Motion, outfit: Outfit, viewpoint: Viewpoint, rng: np.random.Generator
+) -> Points:
+    """Where an estimator that looks at an image believes the joints to be."""
+    points = motion.points.copy()
+    covered = 1 + 25 * outfit.padding
+    points[:, body.HIPS] += _error(motion, rng, 1) * 0.009 * covered
+    points[:, body.SHOULDERS] += _error(motion, rng, 1) * 0.005 * covered
+    points[:, body.KNEES] += _error(motion, rng, 1) * 0.005 * (1 + outfit.hem)
+    points[:, COVERED] += _error(motion, rng, len(COVERED)) * 0.003 * covered
+    _guess_far_arm(points, motion, viewpoint, rng, 0.025)
+    points += _error(motion, rng, 22) * _difficulty(viewpoint) * 0.004
+    points += _jitter(points.shape, rng) * _difficulty(viewpoint) * rng.uniform(0.004, 0.014)
+    _swap_legs(points, rng)
+    _find_midpoints(points)
+    return points
+
+
+def _error(
+    motion: Motion, rng: np.random.Generator, joints: int
+) -> Float[np.ndarray, "frame joint 3"]:
+    """An offset of about 1 that lasts for the pass, and partly follows the stride."""
+    weights = rng.normal(size=(WAVES, joints, 3))
+    weights[1:] *= 0.6
+    return np.tensordot(waves(motion.phase), weights, 1)
+
+
+def _jitter(shape: tuple[int, ...], rng: np.random.Generator) -> Float[np.ndarray, "frame ..."]:
+    """Noise of about 1 that drifts over a few frames, and has occasional spikes."""
+    white = rng.standard_t(5, size=(shape[0] + 2, *shape[1:]))
+    return (white[:-2] + white[1:-1] + white[2:]) / 2.2
+
+
+def _difficulty(viewpoint: Viewpoint) -> Float[np.ndarray, "22 1"]:
+    """Errors are larger at the ends of the limbs, and on the side that is further away."""
+    factors = np.ones((22, 1))
+    factors[body.WRISTS + body.ANKLES + HEELS + TOES] = 1.5
+    factors[ARMS[viewpoint.far_side] + LEGS[viewpoint.far_side]] *= 1.4
+    return factors
+
+
+def _sideways(viewpoint: Viewpoint) -> float:
+    """1 for a view from the side, and 0 for one from the front or from behind."""
+    return float(viewpoint.rotation[2, 2] ** 2)
+
+
+def _hidden(motion: Motion, viewpoint: Viewpoint) -> Bool[np.ndarray, "frame 22"]:
+    hidden = np.zeros(motion.points.shape[:2], bool)
+    hidden[:, ARMS[viewpoint.far_side][1:]] = _sideways(viewpoint) > 0.7
+    return hidden
+
+
+def _turn_trunk(points: Points, angle: float) -> None:
+    """Turn the shoulders and the hips about the spine. The arms go with their shoulders."""
+    cos, sin = np.cos(angle), np.sin(angle)
+    rotation = np.array([[cos, 0, -sin], [0, 1, 0], [sin, 0, cos]])
+    for side in (0, 1):
+        shoulder = points[:, body.SHOULDERS[side]] - points[:, body.SHOULDER_CENTER]
+        shift = shoulder @ rotation - shoulder
+        points[:, ARMS[side]] += shift[:, None] * np.array([[1], [0.7], [0.5]])
+        hip = points[:, body.HIPS[side]] - points[:, body.HIP_CENTER]
+        points[:, body.HIPS[side]] += hip @ rotation - hip
+
+
+def _guess_far_arm(
+    points: Points, motion: Motion, viewpoint: Viewpoint, rng: np.random.Generator, error: float
+) -> None:
+    """An arm behind the trunk swings too little, in a place that is off by `error` metres."""
+    arm, unseen = ARMS[viewpoint.far_side], _sideways(viewpoint)
+    hanging = points[:, arm] - points[:, arm[:1]]
+    points[:, arm] -= (hanging - hanging.mean(axis=0)) * unseen * rng.uniform(0, 1)
+    offsets = _error(motion, rng, 3).cumsum(axis=1)  # The elbow inherits the shoulder's error.
+    points[:, arm] += offsets * error * unseen * rng.uniform(0.3, 1.2)
+
+
+def _swap_legs(points: Points, rng: np.random.Generator) -> None:
+    for start in np.flatnonzero(rng.random(len(points)) < SWAPPED_LEGS):
+        run = slice(start, start + rng.integers(1, 8))
+        points[run, LEGS[0] + LEGS[1]] = points[run, LEGS[1] + LEGS[0]]
+
+
+def _find_midpoints(points: Points) -> None:
+    """These estimators have no joints on the spine, so those follow from the others."""
+    points[:, body.SHOULDER_CENTER] = points[:, body.SHOULDERS].mean(axis=1)
+    points[:, body.HIP_CENTER] = points[:, body.HIPS].mean(axis=1)
+    points[:, body.NECK] = points[:, [body.HEAD, body.SHOULDER_CENTER]].mean(axis=1)
+    points[:, body.SPINE_CENTER] = points[:, [body.SHOULDER_CENTER, body.HIP_CENTER]].mean(axis=1)
