@@ -36,7 +36,8 @@ def test_the_commands_give_the_rank_1_of_evaluate(trained, people, capsys):
         Path("enrolled", name).mkdir(parents=True)
         shutil.copy(people / name / "w0.csv", Path("enrolled", name))
     assert gsi("enroll", *args, "enrolled") == 0
-    answers = identified(capsys, *args, *(people / n / f"w{w}.csv" for n in TESTED for w in "12"))
+    probes = [people / name / f"w{take}.csv" for name in TESTED for take in "12"]
+    answers = identified(capsys, *args, "adapt=false", *probes)
     right = [a["ranking"][0]["person"] == Path(a["walk"]).parent.name for a in answers]
     assert np.mean(right) == pytest.approx(
         json.loads((trained / "metrics.json").read_text())["rank1/walk"]
@@ -56,8 +57,10 @@ def test_strangers_are_no_match(plus_run, people):
 def test_without_a_calibration_nobody_is_named(geinet_run, people):
     gallery = Gallery("g.npz", load_model(geinet_run))
     gallery.enroll("ann", people / "p20" / "w0.csv")
-    answer = gallery.identify(people / "p20" / "w0.csv")
+    answer = gallery.identify(people / "p20" / "w1.csv")
     assert (answer.verdict, answer.person) == ("undecided", None)
+    answer = gallery.identify(people / "p20" / "w0.csv")
+    assert answer.person == "ann"  # It is the enrolled recording itself.
     assert answer.ranking[0].similarity == pytest.approx(1)
 
 

@@ -57,13 +57,13 @@ class GalleryOptions(ReadingOptions):
 
     def open_gallery(self, adapt: bool = True) -> "Gallery":
         # Listing and removing people are quick because they never import torch.
+        from gsi_lightning.recognition import builtin
         from gsi_lightning.recognition.gallery import Gallery
         from gsi_lightning.recognition.model import load_model
 
-        checkpoint = self.checkpoint
-        if checkpoint is None or (checkpoint == Path("builtin") and not checkpoint.exists()):
+        if self.checkpoint is None or builtin.is_named(self.checkpoint):
             return Gallery(self.gallery, adapt=adapt)
-        return Gallery(self.gallery, load_model(checkpoint, plugins=self.plugins), adapt)
+        return Gallery(self.gallery, load_model(self.checkpoint, plugins=self.plugins), adapt)
 
 
 def split_args(kind: type[Settings], args: Sequence[str]) -> Iterator[tuple[str, str]]:

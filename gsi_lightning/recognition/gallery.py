@@ -72,8 +72,6 @@ class Gallery:
         if self._own_model or self._builtin or isinstance(walk, WalkEmbedding):
             return self.model.embed_walk(walk)
         with naming(walk.name):
-            if not len(walk.recording.time):
-                raise InputError(walk.recording.problem)
             kind = builtin.input_of(walk.recording)
         model = builtin.load(kind)
         embedding = model.embed_walk(walk)
