@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from gsi_lightning.evaluation.open_set import mean_open_set, mean_size_curve, open_set_metrics
 from gsi_lightning.evaluation.scores import MAX_CONFUSIONS, UNITS, Detail, Scores
 
 
@@ -30,6 +31,7 @@ def joined(parts: Mapping[str, Scores]) -> Scores:
         shown = [part.details[unit].matrices for part in (named or parts).values()]
         matrices = {name: matrix for each in shown for name, matrix in each.items()}
         details[unit] = _mean_detail([part.details[unit] for part in headline], matrices)
+        metrics |= open_set_metrics(details[unit], unit)
     # The first of each condition come first.
     confusions = [(at, own) for part in headline for at, own in enumerate(part.confusions)]
     confusions.sort(key=lambda item: item[0])
@@ -72,4 +74,6 @@ def _mean_detail(details: list[Detail], matrices: dict) -> Detail:
         cmc=np.mean([each.cmc for each in details], axis=0).tolist(),
         roc=np.mean(curves, axis=0).tolist() if curves else [],
         subjects={subject: tally.tolist() for subject, tally in tallies.items()},
+        open_set=mean_open_set([each.open_set for each in details]),
+        by_gallery_size=mean_size_curve([each.by_gallery_size for each in details]),
     )

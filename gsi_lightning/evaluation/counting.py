@@ -21,3 +21,22 @@ def count_at_least(
                 count = np.int32(count + (row[walk] >= threshold))
             counts[probe, own] = count
     return counts
+
+
+@njit(cache=True, nogil=True)
+def count_subjects_at_least(
+    scores: Float[np.ndarray, "probe walk"],
+    subjects: Int[np.ndarray, " walk"],
+    rows: Int[np.ndarray, " row"],
+    thresholds: Float[np.ndarray, " row"],
+) -> Int[np.ndarray, " row"]:
+    """In some rows, how many subjects have a walk whose score reaches the row's threshold."""
+    counts = np.zeros(len(rows), np.int64)
+    reached = np.zeros(subjects.max() + 1, np.bool_)
+    for at, threshold in enumerate(thresholds):
+        row = scores[rows[at]]
+        reached[:] = False
+        for walk in range(len(row)):
+            reached[subjects[walk]] |= row[walk] >= threshold
+        counts[at] = reached.sum()
+    return counts

@@ -27,7 +27,9 @@ class OwnWalks:
         cameras: tuple[Int[np.ndarray, " probe"], Int[np.ndarray, " walk"]] | None = None,
     ) -> None:
         self.probe_subjects, self.cameras = probe_subjects, cameras
+        self.gallery_subjects = gallery_subjects
         sizes = np.bincount(gallery_subjects, minlength=probe_subjects.max(initial=0) + 1)
+        self.has_one_walk_each = sizes.max() <= 1
         self.by_subject = np.full((len(sizes), sizes.max()), -1)
         filled = np.arange(sizes.max()) < sizes[:, None]
         self.by_subject[filled] = gallery_subjects.argsort(kind="stable")
@@ -49,11 +51,19 @@ class Matches:
     """Averaged over the right subject's gallery walks."""
     inverse_penalty: Float[np.ndarray, " probe"]
     """The number of the right subject's gallery walks, over the rank of the last of them."""
-    margin: Float[np.ndarray, " probe"]
-    """By how much the best wrong walk is more similar than the best right one."""
+    rivals: Int[np.ndarray, " probe"]
+    """How many other people come before the right one, if that one is in the gallery."""
+    own_score: Float[np.ndarray, " probe"]
+    impostor_score: Float[np.ndarray, " probe"]
+    """The similarities of the best right walk and the best wrong one, or -inf if there is none."""
     impostor: Int[np.ndarray, " probe"]
     """The best wrong walk's place in the gallery."""
     histogram: Histogram
+
+    @property
+    def margin(self) -> Float[np.ndarray, " probe"]:
+        """By how much the best wrong walk is more similar than the best right one."""
+        return self.impostor_score.clip(min=-2) - self.own_score.clip(min=-2)
 
 
 def match(
@@ -73,7 +83,9 @@ def match(
         rank=np.full(count, NEVER),
         precision=np.zeros(count),
         inverse_penalty=np.zeros(count),
-        margin=np.zeros(count),
+        rivals=np.zeros(count, int),
+        own_score=np.full(count, -np.inf, np.float32),
+        impostor_score=np.full(count, -np.inf, np.float32),
         impostor=np.zeros(count, int),
         histogram=np.zeros((2, BINS)),
     )
@@ -89,8 +101,9 @@ def match(
         matches.rank[some], matches.precision[some], matches.inverse_penalty[some] = ranks
 
         best = matches.impostor[some] = impostors.argmax(axis=1)
-        best_impostor = impostors[np.arange(len(best)), best]
-        matches.margin[some] = best_impostor.clip(min=-2) - genuine[:, 0].clip(min=-2)
+        matches.impostor_score[some] = impostors[np.arange(len(best)), best]
+        matches.own_score[some] = genuine[:, 0]
+        matches.rivals[some] = _rivals(matches.rank[some], genuine[:, 0], impostors, own)
 
         thinned = impostors[:, number % min(thinning, len(gallery)) :: thinning]
         matches.histogram[0] += _count(genuine[in_histogram[some]], distance)
@@ -145,6 +158,23 @@ def _ranks(
     first_rank = np.where(counts > 0, ranks[:, 0], NEVER)
     at_last = precisions[np.arange(len(counts)), counts - 1]
     return first_rank, precisions.sum(axis=1) / counts.clip(min=1), at_last
+
+
+def _rivals(
+    rank: Int[np.ndarray, " probe"],
+    own_score: Float[np.ndarray, " probe"],
+    impostors: Float[np.ndarray, "probe walk"],
+    own: OwnWalks,
+) -> Int[np.ndarray, " probe"]:
+    """A rank counts the walks that come before the right one, and this counts their subjects."""
+    from gsi_lightning.evaluation.counting import count_subjects_at_least
+
+    rivals = np.where(rank < NEVER, rank - 1, 0)
+    if not own.has_one_walk_each:
+        rows = np.flatnonzero(rivals > 1)
+        subjects = own.gallery_subjects
+        rivals[rows] = count_subjects_at_least(impostors, subjects, rows, own_score[rows])
+    return rivals
 
 
 def _count(scores: np.ndarray, distance: Distance) -> Float[np.ndarray, " bin"]:

@@ -24,6 +24,10 @@ class Detail(Settings):
     """False-accept and true-accept rate."""
     subjects: dict[str, tuple[float, float]]
     """Each subject's hits and probes, weighted so that their sums give the headline Rank-1."""
+    open_set: list[tuple[float, float]] = []
+    """The share of strangers' probes given any name, and of enrolled people's given their own."""
+    by_gallery_size: list[tuple[int, float]] = []
+    """A number of enrolled people, and Rank-1. Runs of release 0.1.0 lack these two."""
 
 
 class Scores(Settings):

@@ -82,7 +82,7 @@ def _score_probes(embedded: Embedded, labels: WalkLabels, grid: Grid, probe: Wal
         conditions=grid.conditions,
         gallery_views=grid.gallery_views,
         probe_views=grid.probe_views,
-        details={"walk": walk_summary.detail(), "cycle": cycle_summary.detail()},
+        details={"walk": walk_summary.detail, "cycle": cycle_summary.detail},
         confusions=_worst_confusions(grid, by_walk, walks),
         missed=[str(labels[at]) for at in missed],
     )

@@ -1,8 +1,11 @@
 """From each probe's rank to the metrics, view matrices and curves of a protocol."""
 
+from functools import cached_property
+
 import numpy as np
 from jaxtyping import Bool, Float, Int
 
+from gsi_lightning.evaluation import open_set
 from gsi_lightning.evaluation.grid import Grid, ViewPairs
 from gsi_lightning.evaluation.matching import NEVER, Matches, error_rates
 from gsi_lightning.evaluation.scores import Detail
@@ -34,6 +37,12 @@ class Summary:
         self.rank = np.pad([each.rank for each in matches], misses, constant_values=NEVER)
         self.precision = np.pad([each.precision for each in matches], misses)
         self.inverse_penalty = np.pad([each.inverse_penalty for each in matches], misses)
+        self.rivals = np.pad([each.rivals for each in matches], misses)
+        self.own_score = np.pad([each.own_score for each in matches], misses)
+        self.impostor_score = np.pad(
+            [each.impostor_score for each in matches], misses, constant_values=-np.inf
+        )
+        self.was_matched = np.arange(len(owner)) < len(matches[0].rank)
         self.histogram = np.sum([each.histogram for each in matches], axis=0)
 
         self.everyone = np.ones(len(owner), bool)
@@ -60,14 +69,17 @@ class Summary:
             # The two errors are equal where the two rates of acceptance add up to 1.
             equal_error = np.interp(1, false_accepts + true_accepts, false_accepts)
             metrics[f"eer/{unit}"] = float(equal_error)
-        return metrics
+        return metrics | open_set.open_set_metrics(self.detail, unit)
 
+    @cached_property
     def detail(self) -> Detail:
         return Detail(
             matrices=self._view_matrices(),
             cmc=[_mean(self.rank <= rank, self.headline) for rank in range(1, CMC_RANKS + 1)],
             roc=self._roc(),
             subjects=self._tallies_by_subject(),
+            open_set=self._open_set(),
+            by_gallery_size=self._by_gallery_size(),
         )
 
     def _conditions(self) -> dict[str, Bool[np.ndarray, " probe"]]:
@@ -124,6 +136,39 @@ class Summary:
             return []
         true_accepts = np.interp(ROC_RATES, *error_rates(self.histogram))
         return list(zip(ROC_RATES.tolist(), true_accepts.tolist(), strict=True))
+
+    def _open_set(self) -> open_set.OpenSetCurve:
+        """Each probe also plays a stranger, whose best score is that of the best wrong walk."""
+        counts = self.headline > 0
+        strangers = counts & (self.impostor_score > -np.inf)
+        enrolled = counts & self._is_enrolled()
+        if not strangers.any() or not enrolled.any():
+            return []
+        thresholds = open_set.thresholds_for_strangers(
+            self.impostor_score[strangers], self.headline[strangers]
+        )
+        score_if_first = np.where(self.rank == 1, self.own_score, -np.inf)
+        named = open_set.share_above(thresholds, score_if_first[enrolled], self.headline[enrolled])
+        return list(zip(open_set.STRANGER_RATES.tolist(), named.round(12).tolist(), strict=True))
+
+    def _is_enrolled(self) -> Bool[np.ndarray, "gallery_view probe"]:
+        """Whether a right answer exists. A walk without a cycle has no rank that would tell."""
+        grid = self.grid
+        in_gallery = [np.isin(self.subject, grid.subject[walks]) for walks in grid.galleries]
+        return np.where(self.was_matched, self.rank < NEVER, in_gallery)
+
+    def _by_gallery_size(self) -> open_set.SizeCurve:
+        people = [len(np.unique(self.grid.subject[walks])) for walks in self.grid.galleries]
+        if max(people) < 2:
+            return []
+        sizes = open_set.gallery_sizes(max(people))
+        rank1 = np.zeros(len(sizes))
+        for view, count in enumerate(people):
+            ranked = self.rank[view] < NEVER
+            rivals, weights = self.rivals[view, ranked], self.headline[view, ranked]
+            for at, size in enumerate(sizes):
+                rank1[at] += weights @ open_set.chance_of_first_place(rivals, count, size)
+        return list(zip(sizes, rank1.round(12).tolist(), strict=True))
 
     def _tallies_by_subject(self) -> dict[str, tuple[float, float]]:
         weights = self.headline * len(self.subject)

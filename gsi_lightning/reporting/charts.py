@@ -13,9 +13,10 @@ from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 from matplotlib.ticker import MaxNLocator
 
+from gsi_lightning.evaluation.open_set import gallery_sizes, mean_open_set, mean_size_curve
 from gsi_lightning.evaluation.scores import UNITS
 from gsi_lightning.reporting.comparison import RunGroup
-from gsi_lightning.reporting.tables import datasets
+from gsi_lightning.reporting.tables import datasets, units
 
 STYLE: dict[Any, Any] = {
     "svg.fonttype": "none",
@@ -32,7 +33,7 @@ STYLE: dict[Any, Any] = {
 def charts(groups: list[RunGroup]) -> dict[str, str]:
     """Each chart's title, with its SVG in base 64."""
     with mpl.rc_context(STYLE):
-        drawn = (*_sizes(groups), *_matching(groups), *_learning(groups))
+        drawn = (*_sizes(groups), *_matching(groups), *_open_set(groups), *_learning(groups))
         return {f"{title} on {datasets(groups)}": _encoded(axes[0]) for title, axes in drawn}
 
 
@@ -84,10 +85,47 @@ def _matching(groups: list[RunGroup]) -> Iterator[tuple[str, list[Axes]]]:
         cmc.plot(np.arange(len(found)) + 1, found, label=group.name)
         roc.plot(*100 * group.mean(lambda scores: scores.details["cycle"].roc).reshape(-1, 2).T)
     cmc.set_xticks([1, 5, 10, 15, 20])
-    roc.set(xscale="log", xlim=(0.01, 100))
-    roc.set_xticks([0.01, 0.1, 1, 10, 100], ["0.01", "0.1", "1", "10", "100"])
-    roc.minorticks_off()
+    _log_axis(roc, [0.01, 0.1, 1, 10, 100])
+    roc.set_xlim(0.01, 100)
     yield "CMC and ROC per cycle", panels
+
+
+def _open_set(groups: list[RunGroup]) -> Iterator[tuple[str, list[Axes]]]:
+    for unit in units(groups):
+        details = [[scores.details[unit] for scores in group.scores] for group in groups]
+        open_sets = [mean_open_set([each.open_set for each in own]) for own in details]
+        by_size = [mean_size_curve([each.by_gallery_size for each in own]) for own in details]
+        if not any(by_size):
+            return
+        strangers, sizes = panels = _panels(
+            (
+                f"Strangers' {unit}s given a name (%)",
+                f"Enrolled people's {unit}s named rightly (%)",
+            ),
+            ("People in the gallery", f"Rank-1 per {unit} (%)"),
+        )
+        # A setting without curves is drawn too, so that each has one colour in all charts.
+        for group, named, rank1 in zip(groups, open_sets, by_size, strict=True):
+            rates, shares = 100 * np.reshape(named, (-1, 2)).T
+            strangers.plot(rates, shares, label=group.name if named else None)
+            people, shares = np.reshape(rank1, (-1, 2)).T
+            sizes.plot(people, 100 * shares, marker=".")
+        most_people = max(curve[-1][0] for curve in by_size if curve)
+        _log_axis(strangers, [0.1, 1, 10, 100])
+        _log_axis(sizes, _size_ticks(most_people))
+        yield f"Strangers and the size of the gallery, per {unit},", panels
+
+
+def _size_ticks(people: int) -> list[float]:
+    """Round numbers, but for those that would be written over the last tick."""
+    ticks = [size for size in gallery_sizes(people) if size <= people / 1.6]
+    return [*ticks, people]
+
+
+def _log_axis(axes: Axes, ticks: list[float]) -> None:
+    axes.set_xscale("log")
+    axes.set_xticks(ticks, [f"{tick:g}" for tick in ticks])
+    axes.minorticks_off()
 
 
 def _learning(groups: list[RunGroup]) -> Iterator[tuple[str, list[Axes]]]:

@@ -31,6 +31,7 @@ def leading_tables(runs: Mapping[Path, RunRecord]) -> list[Table]:
         tables.summary(settings),
         *tables.comparison(settings),
         *tables.covariates(settings),
+        *tables.open_set(settings),
         *tables.branches(settings),
         *_other_datasets(runs),
         *tables.failures(runs),
@@ -47,7 +48,8 @@ def _other_datasets(runs: Mapping[Path, RunRecord]) -> Iterator[Table]:
             if name in run.others
         }
         settings = comparison.group(own)
-        for table in (tables.summary(settings), *tables.covariates(settings)):
+        shown = tables.summary(settings), *tables.covariates(settings), *tables.open_set(settings)
+        for table in shown:
             yield replace(table, name=f"{table.name}_dataset_{number}")
 
 
@@ -59,7 +61,11 @@ def write_report(runs: Mapping[Path, RunRecord], folder: Path) -> list[Table]:
     paper = [table for name in names for table in published.TABLES.get(name, [])]
     units = tables.units(settings)
     matrices = [table for unit in units for table in tables.view_matrices(settings, unit)]
-    closing = [tables.by_subject(settings), tables.provenance(settings)]
+    closing = [
+        *tables.by_gallery_size(settings),
+        tables.by_subject(settings),
+        tables.provenance(settings),
+    ]
     files = {}
     for table in leading + paper + matrices + closing:
         files[folder / "tables" / f"{table.name}.csv"] = table.csv()

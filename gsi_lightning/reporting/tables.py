@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 from natsort import natsorted
 
+from gsi_lightning.evaluation.open_set import GALLERY_SIZES, REPORTED_RATES, SIZE_METRIC
 from gsi_lightning.evaluation.scores import UNITS
 from gsi_lightning.reporting.comparison import RunGroup, best
 from gsi_lightning.reporting.record import RunRecord
@@ -65,6 +66,38 @@ def summary(groups: list[RunGroup]) -> Table:
     if len({each.first.config.get("validation") for each in groups} - {None}) > 1:
         note += " Settings with validation=true were trained on fewer subjects than the others."
     return Table("summary", f"Scores on {datasets(groups)} (%)", header, rows, note)
+
+
+def open_set(groups: list[RunGroup]) -> Iterator[Table]:
+    columns = {name: f"At {rate:.0%} of strangers" for name, rate in REPORTED_RATES.items()}
+    title = f"Enrolled people's probes that are named rightly on {datasets(groups)} (%)"
+    note = (
+        "At the threshold that names so many strangers' probes. Each probe also plays a stranger, "
+        "with its subject taken out of the gallery. The threshold is chosen on these same probes."
+    )
+    yield from _metric_table("open_set", title, columns, groups, note)
+
+
+def by_gallery_size(groups: list[RunGroup]) -> Iterator[Table]:
+    columns = {f"{SIZE_METRIC}{size}": f"{size} people" for size in GALLERY_SIZES}
+    title = f"Rank-1 on {datasets(groups)} with fewer people in the gallery (%)"
+    note = "The mean over all galleries of that size that hold the probe's subject."
+    yield from _metric_table("gallery_size", title, columns, groups, note)
+
+
+def _metric_table(
+    name: str, title: str, columns: dict[str, str], groups: list[RunGroup], note: str
+) -> Iterator[Table]:
+    """Of the metrics among `columns` that any run has. Without one there is no table."""
+    keys = [key for key in columns if any(group.metric(f"{key}/walk") for group in groups)]
+    if not keys:
+        return
+    rows = [
+        [group.name, unit, *(percent(group.metric(f"{key}/{unit}")) for key in keys)]
+        for unit in units(groups)
+        for group in groups
+    ]
+    yield Table(name, title, ["Setting", "Per", *(columns[key] for key in keys)], rows, note)
 
 
 def comparison(groups: list[RunGroup]) -> Iterator[Table]:
