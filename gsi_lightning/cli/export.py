@@ -1,4 +1,4 @@
-"""`gsi export`: ONNX, templates or embeddings."""
+"""`gsi export`: ONNX, templates, embeddings or a table of cycles."""
 
 from gsi_lightning.cli.launching import CommandLine
 from gsi_lightning.errors import InputError

@@ -117,7 +117,7 @@ class EvaluateConfig(CommonConfig):
 
 
 class ExportConfig(EvaluateConfig):
-    what: Literal["onnx", "templates", "embeddings"] = "onnx"
+    what: Literal["onnx", "templates", "embeddings", "cycles"] = "onnx"
     out: Path | None = None
 
 

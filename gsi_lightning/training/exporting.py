@@ -1,4 +1,4 @@
-"""What `gsi export` does: a model as ONNX, or a dataset as its templates or embeddings."""
+"""What `gsi export` does: a model as ONNX, or a dataset's templates, embeddings or cycles."""
 
 from pathlib import Path
 
@@ -9,17 +9,26 @@ from gsi_lightning.recognition.model import load_model
 from gsi_lightning.training import datasets
 from gsi_lightning.training.config import ExportConfig
 from gsi_lightning.training.hardware import torch_threads
+from gsi_lightning.training.measuring import export_cycles
 
-DEFAULT_NAMES = {"onnx": "model.onnx", "templates": "templates", "embeddings": "embeddings.npz"}
+DEFAULT_NAMES = {
+    "onnx": "model.onnx",
+    "templates": "templates",
+    "embeddings": "embeddings.npz",
+    "cycles": "cycles.csv",
+}
 
 
 def export(config: ExportConfig) -> Path:
     """Write what the settings ask for, and return where it is."""
-    if config.checkpoint is None:
-        raise InputError("give checkpoint=PATH")
     if config.adapt:
         raise InputError("adapt has no effect on an export; make a model with gsi adapt first")
     out = (config.out or Path(DEFAULT_NAMES[config.what])).expanduser()
+    if config.what == "cycles":
+        export_cycles(config, out)
+        return out
+    if config.checkpoint is None:
+        raise InputError("give checkpoint=PATH")
     device = config.trainer.device_type() if config.what == "embeddings" else "cpu"
     model = load_model(config.checkpoint, device, config.plugins)
     with torch_threads(config.threads or cores()):
