@@ -1,30 +1,46 @@
-"""Which regions of two templates make them alike: blank each region, and see what is lost."""
+"""Why a walk was taken for its first candidate's, as a page that a person can read."""
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
-import torch
-from jaxtyping import Float
-from torch import Tensor
 
-from gsi_lightning.data.batches import EMBEDDING_BATCH, to_tensors
-from gsi_lightning.errors import InputError
-from gsi_lightning.models.embedder import Embedder
+from gsi_lightning.data.batches import to_tensors
 from gsi_lightning.outputs import check_replaceable
 from gsi_lightning.recognition.gallery import Identification
+from gsi_lightning.recognition.importance import PHASES, SHIFT, Importance, timed_fields
 from gsi_lightning.recognition.model import Model
-from gsi_lightning.rendering.representation import Templates
-from gsi_lightning.reporting.figures import save_explanation
+from gsi_lightning.recognition.video_frames import VideoFrames
+from gsi_lightning.recognition.walks import Walk, WalkReader
+from gsi_lightning.rendering.limbs import LimbTemplates
+from gsi_lightning.rendering.representation import Cycles, Representation
+from gsi_lightning.rendering.sequences import SkeletonMaps
+from gsi_lightning.reporting.explanation import (
+    Explanation,
+    Phase,
+    Portrait,
+    TemplatePanel,
+    save_explanation,
+)
 from gsi_lightning.reporting.pictures import PICTURE_MARK
+from gsi_lightning.reporting.postures import posture, what_the_feet_do
 
-REGIONS_ALONG = 10  # the longer side of a template
+PLANE_NAMES = {"lateral": "from the side", "frontal": "from the front"}
+LIMB_PHASE_NAMES = {
+    1: ["whole cycle"],
+    2: ["feet close", "feet apart"],
+    3: ["feet close", "feet half apart", "feet apart"],
+    4: ["feet closest", "feet close", "feet apart", "feet furthest apart"],
+}
 
 
 def explain(model: Model, result: Identification, path: str | os.PathLike) -> None:
     """Draw what made a walk and its first candidate alike, on a typical cycle of each.
+
+    The page shows both walkers, each branch's share of the similarity, and the joints, phases and
+    regions that mattered. A walk's video is read again for a frame, if it still exists.
 
     Args:
         model: The gallery's model.
@@ -34,75 +50,117 @@ def explain(model: Model, result: Identification, path: str | os.PathLike) -> No
     Example:
         >>> explain(model, gallery.identify("visitor.mp4"), "why.png")
     """
-    check_replaceable([Path(path)], PICTURE_MARK, "explain")
-    embedder, best = model.embedder, result.ranking[0]
-    shown = [name for name, each in embedder.representations.items() if each.pictorial]
-    if not shown:
-        raise InputError("this model has no pictorial template to explain; leave out explain")
-    samples = {
-        result.probe.name: result.probe.sample,
-        f"Enrolled: {best.entry.walk}": best.entry.sample[None],
-    }
-    rendered = [embedder.render(to_tensors(sample)) for sample in samples.values()]
-    rows = []
-    for title, own, other in zip(samples, rendered, rendered[::-1], strict=True):
-        pictures = [embedder.representations[name].picture(own[name][0]) for name in shown]
-        losses = [importance(embedder, name, own, other) for name in shown]
-        rows.append((title, list(zip(pictures, losses, strict=True))))
-    save_explanation(
-        Path(path), f"{best.person}: {result.verdict}, similarity {best.similarity:.2f}", rows
+    _write(model, result, Path(path), VideoFrames(model.reader()))
+
+
+def explain_all(
+    model: Model,
+    results: Sequence[Identification],
+    folder: Path,
+    reader: WalkReader | None = None,
+    walks: Iterable[Walk] = (),
+) -> None:
+    """A numbered page for each result. The `walks` that `reader` has read are not read again."""
+    videos = VideoFrames(reader or model.reader(), walks)
+    for number, result in enumerate(results, 1):
+        stem = re.sub(r"[^\w-]+", "-", Path(result.probe.name).name)[:80]
+        _write(model, result, folder / f"{number:03}_{stem}.png", videos)
+
+
+def _write(model: Model, result: Identification, path: Path, videos: VideoFrames) -> None:
+    check_replaceable([path], PICTURE_MARK, "explain")
+    save_explanation(path, explanation_of(model, result, videos))
+
+
+def explanation_of(model: Model, result: Identification, videos: VideoFrames) -> Explanation:
+    probe, best = result.probe, result.ranking[0]
+    entry = best.entry
+    probe_cycle = to_tensors(probe.sample)
+    importance = Importance(model.embedder, probe_cycle, to_tensors(entry.sample[None]))
+    return Explanation(
+        title=f"Most like {best.person}: {result.verdict}",
+        subtitle=_summary(result),
+        portraits=[
+            _portrait("Probe", probe.name, probe.content, probe.sample, videos),
+            _portrait(
+                f"Enrolled: {best.person}", entry.walk, entry.content, entry.sample[None], videos
+            ),
+        ],
+        branches=_branch_similarities(model, result),
+        joints=importance.of_joints(),
+        joint_shift=SHIFT,
+        phases=list(_phases(probe_cycle, importance.of_phases())),
+        templates=list(_templates(importance)),
     )
 
 
-def explain_all(model: Model, results: Sequence[Identification], folder: Path) -> None:
-    """A numbered picture for each result."""
-    for number, result in enumerate(results, 1):
-        stem = re.sub(r"[^\w-]+", "-", Path(result.probe.name).name)[:80]
-        explain(model, result, folder / f"{number:03}_{stem}.png")
+def _branch_similarities(model: Model, result: Identification) -> dict[str, float]:
+    """Each branch's share of the first candidate's similarity. They add up to it."""
+    best, shapes = result.ranking[0], model.embedder.shapes
+    if len(shapes) == 1:
+        return dict.fromkeys(shapes, best.similarity)
+    enrolled = best.entry.vector.ravel()
+    terms = result.probe.vector * enrolled
+    if result.distance == "euclidean":  # A distance is shared out as its square is.
+        squares = (result.probe.mean.ravel() - enrolled) ** 2
+        terms = best.similarity * squares / (squares.sum() or 1)
+    ends = np.cumsum([shape.numel() for shape in shapes.values()])
+    shares = [float(own.sum()) for own in np.split(terms, ends[:-1])]
+    return dict(zip(shapes, shares, strict=True))
 
 
-@torch.no_grad()
-def importance(
-    embedder: Embedder, branch: str, own: dict[str, Templates], other: dict[str, Templates]
-) -> Float[np.ndarray, "height across"]:
-    """The similarity lost around each pixel, laid out like the template's `picture`."""
-    target = embedder.whitened(embedder.features({branch: other[branch]}))[branch]
-    weights = {name: each.weight for name, each in embedder.config.representation.items()}
-
-    def similarity(templates: Templates) -> Float[Tensor, " batch"]:
-        """This branch's share of the fused cosine. Blanking changes no other."""
-        vectors = embedder.whitened(embedder.features({branch: templates}))[branch]
-        by_part = torch.cosine_similarity(vectors, target).reshape(len(vectors), -1)
-        return by_part.mean(dim=1) * weights[branch] / sum(weights.values())
-
-    template = own[branch]
-    whole = similarity(template)
-    channels = template.shape[1]
-    channels_in_panel = 1 if channels % 3 else 3
-    if embedder.representations[branch].channels_are_frames:
-        channels_in_panel = channels
-    height, width = template.shape[-2:]
-    regions, batch = REGIONS_ALONG, EMBEDDING_BATCH
-    if embedder.representations[branch].sequence:  # Each region then costs many frames.
-        regions, batch = REGIONS_ALONG // 2, EMBEDDING_BATCH // template.shape[2]
-    masks = _regions(height, width, regions).to(template.device)
-    panels = []
-    for panel in torch.arange(channels).split(channels_in_panel):
-        lost = []
-        for some in masks.split(batch):
-            blanked = template.repeat_interleave(len(some), dim=0)
-            blanked[:, panel] *= 1 - some.view(-1, *[1] * (template.ndim - 3), height, width)
-            lost.append(whole - similarity(blanked))
-        panels.append(torch.tensordot(torch.cat(lost), masks, 1) / masks.sum(dim=0))
-    return torch.cat(panels, dim=1).cpu().numpy()
+def _summary(result: Identification) -> str:
+    sentences = [f"The similarity is {result.ranking[0].similarity:.2f}."]
+    if result.threshold is not None:
+        sentences.append(f"A name takes {result.threshold:.2f}.")
+    for second in result.ranking[1:2]:
+        sentences.append(f"Next comes {second.person}, with {second.similarity:.2f}.")
+    return " ".join(sentences)
 
 
-def _regions(height: int, width: int, along: int) -> Float[Tensor, "region height width"]:
-    """Squares that overlap by half."""
-    step = max(1, max(height, width) // (2 * along))
+def _portrait(
+    title: str, walk: str, content: str, sample: np.ndarray, videos: VideoFrames
+) -> Portrait:
+    """The middle of the walk's typical cycle, from its video or else from what is stored."""
+    middle = float(sample["span"].mean())
+    found = videos.frame(walk, content, middle)
+    if found:
+        image, seconds = found
+        return Portrait(title, walk, image, f"Its video at {seconds:.1f} s")
+    cycle = to_tensors(sample)
+    field = next(iter(timed_fields(cycle)), "energy")
+    return Portrait(title, walk, posture(cycle, field, 0.5), "As the model is given it")
 
-    def bands(size: int) -> Tensor:
-        offset = torch.arange(size) - torch.arange(-step, size, step)[:, None]
-        return ((offset >= 0) & (offset < 2 * step)).float()
 
-    return torch.einsum("ar,bc->abrc", bands(height), bands(width)).flatten(0, 1)
+def _phases(probe: Cycles, losses: Sequence[float]) -> Iterator[Phase]:
+    for at, lost in enumerate(losses):
+        field, middle = timed_fields(probe)[0], (at + 0.5) / PHASES
+        share = f"{100 * at // PHASES} to {100 * (at + 1) // PHASES}%"
+        name = f"{share}\n{what_the_feet_do(probe, field, middle)}"
+        yield Phase(name.strip(), posture(probe, field, middle), lost)
+
+
+def _templates(importance: Importance) -> Iterator[TemplatePanel]:
+    for branch, representation in importance.embedder.representations.items():
+        if not representation.pictorial:
+            continue
+        maps = importance.of_regions(branch)
+        probe = representation.picture(importance.probe_templates[branch][0])
+        enrolled = representation.picture(importance.enrolled_templates[branch][0])
+        titles = _panel_titles(branch, representation, len(maps))
+        pictures = (np.array_split(each, len(maps), axis=1) for each in (probe, enrolled))
+        yield from map(TemplatePanel, titles, *pictures, maps)
+
+
+def _panel_titles(branch: str, representation: Representation, count: int) -> list[str]:
+    if isinstance(representation, LimbTemplates):
+        return [
+            f"{branch}: {phase}, {PLANE_NAMES[plane]}"
+            for phase in LIMB_PHASE_NAMES[representation.phases]
+            for plane in representation.planes
+        ]
+    if isinstance(representation, SkeletonMaps):
+        return [f"{branch}: bones", f"{branch}: joints"]
+    if count == 1:
+        return [branch]
+    return [f"{branch}: image {at} of {count}" for at in range(1, count + 1)]

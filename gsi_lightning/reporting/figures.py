@@ -1,4 +1,4 @@
-"""Still pictures of walks: their cycles, their templates, and what made two of them match."""
+"""Still pictures of walks: their cycles, their tracks and their templates."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -14,12 +14,12 @@ from gsi_lightning.reporting.pictures import PICTURE_MARK, Rgb
 plain_text = mpl.rc_context({"text.parse_math": False, "font.size": 9})
 
 
-def _save(figure: Figure, path: Path) -> None:
+def save_figure(figure: Figure, path: Path) -> None:
     with atomic(path) as scratch:
         figure.savefig(scratch, format="png", dpi=110, metadata={"Comment": PICTURE_MARK})
 
 
-def _tail(name: str, length: int = 60) -> str:
+def tail(name: str, length: int = 60) -> str:
     return name if len(name) <= length else f"...{name[-length:]}"
 
 
@@ -36,7 +36,7 @@ def save_cycles(
         axes.plot(time, values, color="#1c2430", linewidth=1)
         for at, (start, stop) in enumerate(spans):
             axes.axvspan(start, stop, color=f"C{at % 2}", alpha=0.25, linewidth=0)
-    _save(figure, path)
+    save_figure(figure, path)
 
 
 @plain_text
@@ -51,7 +51,7 @@ def save_tracks(path: Path, walks: Sequence[tuple[str, np.ndarray, np.ndarray]])
         for at in seen[len(seen) // 2 :][:1]:
             box = {"facecolor": "white", "edgecolor": colour, "boxstyle": "round"}
             axes.text(time[at], across[at], track, ha="center", va="center", bbox=box)
-    _save(figure, path)
+    save_figure(figure, path)
 
 
 @plain_text
@@ -61,7 +61,7 @@ def save_templates(path: Path, rows: Mapping[str, Mapping[str, Rgb | str]]) -> N
     for row, (name, templates) in zip(
         figure.subfigures(len(rows), squeeze=False).flat, rows.items(), strict=True
     ):
-        row.suptitle(_tail(name))
+        row.suptitle(tail(name))
         for axes, (title, template) in zip(
             row.subplots(1, len(templates)), templates.items(), strict=True
         ):
@@ -70,29 +70,4 @@ def save_templates(path: Path, rows: Mapping[str, Mapping[str, Rgb | str]]) -> N
                 axes.text(0.5, 0.5, template, ha="center", va="center")
             else:
                 axes.imshow(template)
-    _save(figure, path)
-
-
-@plain_text
-def save_explanation(
-    path: Path, title: str, rows: Sequence[tuple[str, Sequence[tuple[Rgb, np.ndarray]]]]
-) -> None:
-    """For the probe and for the enrolled walk: each template, and its map of importance."""
-    maps = [lost for _, panels in rows for _, lost in panels]
-    limit = max(float(np.abs(lost).max()) for lost in maps) + 1e-9
-    aspects = [lost.shape[1] / len(lost) for _, lost in rows[0][1] for _ in range(2)]
-    figure = Figure(figsize=(2.4 * sum(aspects) + 2.2, 6), layout="constrained")
-    figure.suptitle(title, fontsize=12)
-    grid = figure.subplots(len(rows), len(aspects), width_ratios=aspects)
-    for row, (name, panels) in zip(grid, rows, strict=True):
-        row[0].set_title(_tail(name, 45), loc="left", fontsize=9)
-        for plain, marked, (template, lost) in zip(row[::2], row[1::2], panels, strict=True):
-            plain.imshow(template)
-            heat = marked.imshow(
-                lost, cmap="RdBu_r", vmin=-limit, vmax=limit, interpolation="bicubic"
-            )
-            marked.imshow(np.zeros(lost.shape), cmap="gray", alpha=template.max(axis=2) / 255 * 0.4)
-        for axes in row:
-            axes.set(xticks=[], yticks=[])
-    figure.colorbar(heat, ax=grid, shrink=0.7, label="Cosine lost when the region is blanked")
-    _save(figure, path)
+    save_figure(figure, path)
