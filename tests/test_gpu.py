@@ -68,7 +68,6 @@ def test_a_loaded_model_does_the_same_on_both_devices(name):
     gsi.Gallery("people.npz", on_cpu).enroll_all([("ann", walks[0]), ("ben", walks[1])])
     result = gsi.Gallery("people.npz", on_gpu).identify(walks[1])
     assert result.ranking[0].person == "ben"
-    if name != "gaitgraph2":
-        explain(on_gpu, result, "why.png")
+    explain(on_gpu, result, "why.png")
     export_onnx(on_gpu, "model.onnx")
     assert on_gpu.embedder.device.type == "cuda"

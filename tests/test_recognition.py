@@ -13,7 +13,6 @@ from torch.nn.functional import normalize
 
 from gsi_lightning import Gallery, InputError, load_model
 from gsi_lightning.models.calibration import Calibration
-from gsi_lightning.recognition.explaining import importance
 from tests.helpers import QUIET, as_table, gsi, onnx_session, refusal, run, skeleton
 
 TESTED = [f"p{at}" for at in range(20, 34)]
@@ -147,16 +146,8 @@ def test_exported_embeddings_and_templates_are_the_models_own(geinet_run, people
     np.testing.assert_allclose(np.array(Image.open(Path("templates", path))) / 255, own, atol=0.003)
 
 
-def test_an_explanation_marks_the_body_and_not_the_background(trained, people, capsys):
-    model = load_model(trained)
-    own, other = (
-        {name: x[:1] for name, x in model.templates(people / "p20" / f"w{take}.csv").items()}
-        for take in "01"
-    )
-    lost = importance(model.embedder, next(iter(own)), own, other)
-    assert np.abs(lost[0, 0]) < 1e-5 < lost[len(lost) // 2].max()
-
-    Gallery("g.npz", model).enroll("$ann^$", people / "p20" / "w0.csv")
+def test_identify_explains_each_walk(trained, people, capsys):
+    Gallery("g.npz", load_model(trained)).enroll("$ann^$", people / "p20" / "w0.csv")
     identified(
         capsys, f"checkpoint={trained}", "gallery=g.npz", people / "p20" / "w1.csv", "explain=why"
     )

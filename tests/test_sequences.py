@@ -190,8 +190,8 @@ def test_scoring_export_and_galleries_agree(model):
     gallery.enroll_all([("ann", files[0]), ("ben", files[1])])
     result = gsi.Gallery("people.npz", loaded).identify(files[1])
     assert result.ranking[0].person == "ben"
+    explain(loaded, result, "why.png")
     if model is not FUSED:
-        explain(loaded, result, "why.png")
         assert command("export", "checkpoint=run", "what=templates", *QUIET) == 0
         assert len(list(Path("templates").rglob("*.png"))) >= 10
 

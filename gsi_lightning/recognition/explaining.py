@@ -8,9 +8,16 @@ from pathlib import Path
 import numpy as np
 
 from gsi_lightning.data.batches import to_tensors
+from gsi_lightning.data.samples import SAMPLE_FRAMES
 from gsi_lightning.outputs import check_replaceable
 from gsi_lightning.recognition.gallery import Identification
-from gsi_lightning.recognition.importance import PHASES, SHIFT, Importance, timed_fields
+from gsi_lightning.recognition.importance import (
+    PHASES,
+    SEQUENCE_FIELDS,
+    SHIFT,
+    Importance,
+    timed_fields,
+)
 from gsi_lightning.recognition.model import Model
 from gsi_lightning.recognition.video_frames import VideoFrames
 from gsi_lightning.recognition.walks import Walk, WalkReader
@@ -111,8 +118,10 @@ def _branch_similarities(model: Model, result: Identification) -> dict[str, floa
 
 def _summary(result: Identification) -> str:
     sentences = [f"The similarity is {result.ranking[0].similarity:.2f}."]
+    if result.distance == "euclidean":
+        sentences.append("That is minus the distance.")
     if result.threshold is not None:
-        sentences.append(f"A name takes {result.threshold:.2f}.")
+        sentences.append(f"The threshold is {result.threshold:.2f}.")
     for second in result.ranking[1:2]:
         sentences.append(f"Next comes {second.person}, with {second.similarity:.2f}.")
     return " ".join(sentences)
@@ -122,8 +131,7 @@ def _portrait(
     title: str, walk: str, content: str, sample: np.ndarray, videos: VideoFrames
 ) -> Portrait:
     """The middle of the walk's typical cycle, from its video or else from what is stored."""
-    middle = float(sample["span"].mean())
-    found = videos.frame(walk, content, middle)
+    found = videos.frame(walk, content, sample["span"][0])
     if found:
         image, seconds = found
         return Portrait(title, walk, image, f"Its video at {seconds:.1f} s")
@@ -135,8 +143,11 @@ def _portrait(
 def _phases(probe: Cycles, losses: Sequence[float]) -> Iterator[Phase]:
     for at, lost in enumerate(losses):
         field, middle = timed_fields(probe)[0], (at + 0.5) / PHASES
-        share = f"{100 * at // PHASES} to {100 * (at + 1) // PHASES}%"
-        name = f"{share}\n{what_the_feet_do(probe, field, middle)}"
+        when = f"{100 * at // PHASES} to {100 * (at + 1) // PHASES}%"
+        if field in SEQUENCE_FIELDS:  # These frames need not make up a cycle.
+            length = SAMPLE_FRAMES // PHASES
+            when = f"frames {at * length + 1}-{(at + 1) * length}"
+        name = f"{when}\n{what_the_feet_do(probe, field, middle)}"
         yield Phase(name.strip(), posture(probe, field, middle), lost)
 
 

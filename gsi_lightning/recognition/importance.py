@@ -71,11 +71,11 @@ class Importance:
         timed = timed_fields(self.probe)
         if not timed:
             return []
+        is_sequence = timed[0] in SEQUENCE_FIELDS
         changed = _repeated(self.probe, PHASES)
         for name in timed:
             frames = self.probe[name][0]
-            changed[name] = frames[_without_each_phase(len(frames))]
-        is_sequence = timed[0] in SEQUENCE_FIELDS
+            changed[name] = frames[_without_each_phase(len(frames), cyclic=not is_sequence)]
         representations = self.embedder.representations
         branches = [name for name, each in representations.items() if each.sequence == is_sequence]
         return self._loss(changed, branches).tolist()
@@ -100,7 +100,8 @@ class Importance:
             # Blanking the background changes nothing, so no time is spent on it.
             useful = regions[(regions * drawn).any(dim=(1, 2))]
             total = regions.new_zeros(height, width)
-            for some in useful.split(batch) if len(useful) else ():
+            for start in range(0, len(useful), batch):
+                some = useful[start : start + batch]
                 blanked = template.repeat_interleave(len(some), dim=0)
                 blanked[:, panel] *= 1 - some.view(-1, *[1] * (template.ndim - 3), height, width)
                 lost = self.unchanged[branch] - self._share(branch, blanked)
@@ -146,11 +147,13 @@ def _moved(sample: Fields, joints: Mapping[int, float]) -> Fields:
     return changed
 
 
-def _without_each_phase(frames: int) -> Int[Tensor, "phase frame"]:
+def _without_each_phase(frames: int, cyclic: bool) -> Int[Tensor, "phase frame"]:
     """For each phase, which frames to show: in place of its own, the nearest of the others."""
     index = torch.arange(frames)
     in_phase = index * PHASES // frames == torch.arange(PHASES)[:, None]
     distance = (index[:, None] - index).abs()
+    if cyclic:
+        distance = torch.minimum(distance, frames - distance)
     return (distance + frames * in_phase[:, None]).argmin(dim=2)
 
 

@@ -17,6 +17,8 @@ log = logging.getLogger(__name__)
 
 # Half the height and width that are shown, in units of the joints' height.
 HALF_HEIGHT, HALF_WIDTH = 0.68, 0.45
+Span = Float[np.ndarray, " 2"]
+"""A cycle's start and end in seconds from its walk's start. Zeros stand for the whole walk."""
 
 
 class VideoFrames:
@@ -31,8 +33,8 @@ class VideoFrames:
         self.walks = {walk.recording.content(): walk for walk in known}
         self.read_paths: set[Path] = set()
 
-    def frame(self, name: str, content: str, seconds: float) -> tuple[Rgb, float] | None:
-        """The walker so many seconds into a walk, and that frame's time in the video.
+    def frame(self, name: str, content: str, span: Span) -> tuple[Rgb, float] | None:
+        """The walker in the middle of a cycle, and that frame's time in the video.
 
         There is none unless the walk's file still gives the same `content`. Another video under
         the same name could show someone else.
@@ -45,7 +47,7 @@ class VideoFrames:
                 self._read(path)
             if content not in self.walks:
                 raise InputError("it has changed, or was read with other settings")
-            return self._cut_out(path, self.walks[content], seconds)
+            return self._cut_out(path, self.walks[content], span)
         except (InputError, OSError) as error:
             log.info("The explanation shows no frame of %s: %s", path, error)
             return None
@@ -59,7 +61,7 @@ class VideoFrames:
         reader = WalkReader(self.reader.reading, self.reader.request)
         self.walks |= {walk.recording.content(): walk for walk in reader.read(path)}
 
-    def _cut_out(self, path: Path, walk: Walk, seconds: float) -> tuple[Rgb, float] | None:
+    def _cut_out(self, path: Path, walk: Walk, span: Span) -> tuple[Rgb, float] | None:
         # PyAV takes long to import, and most walks are not videos.
         from gsi_lightning.sources.video.decoding import Video
 
@@ -67,7 +69,8 @@ class VideoFrames:
         if pixels is None:
             return None
         seen = np.flatnonzero(~np.isnan(pixels).all(axis=(1, 2)))
-        nearest = seen[np.abs(time[seen] - time[0] - seconds).argmin()]
+        middle = time[0] + span.mean() if span.any() else np.median(time)
+        nearest = seen[np.abs(time[seen] - middle).argmin()]
         for frame in Video(path, self.reader.reading.conventions):
             if frame.time >= time[nearest]:
                 return _around(frame.full_image, pixels[nearest]), frame.time

@@ -125,7 +125,7 @@ def _draw_branches(page: _Page, shares: Mapping[str, float], top: float) -> None
 
 
 def _draw_joints(page: _Page, losses: Mapping[str, float], shift: float, top: float) -> None:
-    note = f"Cosine lost when the probe's are moved by {100 * shift:g} cm"
+    note = f"Cosine lost when the probe's joint moves by {100 * shift:g} cm"
     page.heading(MARGIN, top, "Joints that mattered", note)
     _draw_bars(page.axes(MARGIN + 0.8, top + 0.6, 3, 2.8), losses)
 
@@ -184,4 +184,7 @@ def _colours(values: Sequence[float]) -> list[str]:
 
 
 def _number_format(values: Sequence[float]) -> str:
-    return "{:z.3f}" if max(map(abs, values)) >= 0.01 else "{:z.4f}"
+    """With three decimals, or with more if the largest value needs them for two digits."""
+    largest = max(map(abs, values)) or 1
+    decimals = np.clip(1 - math.floor(math.log10(largest)), 3, 6)
+    return f"{{:z.{decimals}f}}"

@@ -9,8 +9,10 @@ from gsi_lightning.reporting.animations import draw_skeleton
 from gsi_lightning.reporting.pictures import Rgb
 from gsi_lightning.skeleton import topology as body
 from gsi_lightning.skeleton.projection import project
+from gsi_lightning.skeleton.strides import smooth
 
-STAGE = (180, 120)
+STAGE = (360, 240)
+SMOOTHING = 0.03  # of a cycle; without it, a sensor's jitter would pass for a step
 MIN_SWING = 0.15  # metres; ankles that part less are seen from the front, or are not walking
 
 
@@ -33,7 +35,7 @@ def what_the_feet_do(sample: Cycles, field: str, moment: float) -> str:
     if field not in ("joints", "poses"):
         return ""
     left, right = sample[field][0, :, body.ANKLES, 0].numpy().T  # type: ignore[literal-required]
-    apart = np.abs(left - right)
+    apart = smooth(np.abs(left - right), SMOOTHING * len(left))
     if np.ptp(apart) < MIN_SWING:
         return ""
     frame = int(moment * len(apart))
