@@ -15,6 +15,7 @@ from gsi_lightning.recognition.explaining import explain, explanation_of
 from gsi_lightning.recognition.importance import Importance
 from gsi_lightning.recognition.video_frames import VideoFrames
 from gsi_lightning.recognition.walks import Walk, WalkReader
+from gsi_lightning.registry import describe
 from gsi_lightning.rendering.representation import Representation
 from gsi_lightning.reporting.postures import what_the_feet_do
 from gsi_lightning.skeleton import topology as body
@@ -41,7 +42,7 @@ def first_cycle(take):
 
 
 def test_only_the_joint_and_the_phase_that_a_model_sees_matter():
-    embedder = linear_embedder(knees={"_target_": f"{__name__}.LateKnees"})
+    embedder = linear_embedder(knees=describe(Representation, "knees", LateKnees))
     cycle = first_cycle(0)
     importance = Importance(embedder, cycle, cycle)
     joints = importance.of_joints()
