@@ -111,7 +111,12 @@ def filmed():
 
 def test_the_frame_shows_that_walker_in_that_cycle(filmed, geinet_run, monkeypatch):
     reads = []
-    monkeypatch.setattr(WalkReader, "read", lambda _, path: reads.append(path) or [filmed])
+
+    def read_many(_, paths, workers):
+        reads.extend(paths)
+        return [[filmed]]
+
+    monkeypatch.setattr(WalkReader, "read_many", read_many)
     videos = VideoFrames(load_model(geinet_run).reader())
     content, span = filmed.recording.content(), np.array([0.5, 1.5])
 

@@ -59,7 +59,11 @@ class VideoFrames:
         log.info("Reading %s again, to show a frame of it", path)
         # The probes' choice of a track does not hold for an enrolled video.
         reader = WalkReader(self.reader.reading, self.reader.request)
-        self.walks |= {walk.recording.content(): walk for walk in reader.read(path)}
+        # This reads in a worker, which keeps the pose estimator's own logging off the terminal.
+        (walks,) = reader.read_many([path], workers=1)
+        if isinstance(walks, InputError):
+            raise walks
+        self.walks |= {walk.recording.content(): walk for walk in walks}
 
     def _cut_out(self, path: Path, walk: Walk, span: Span) -> tuple[Rgb, float] | None:
         # PyAV takes long to import, and most walks are not videos.
