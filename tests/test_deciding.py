@@ -70,14 +70,14 @@ def test_validation_subjects_calibrate_only_a_gallery_that_looks_like_them():
 
 def test_adapting_undoes_what_varies_between_one_persons_walks():
     torch.manual_seed(0)
-    people, nuisance = torch.randn(20, 64), torch.randn(2, 64)
+    people, nuisance = torch.randn(20, 640), torch.randn(2, 640)
     varied = [walks_of(people + 2 * torch.randn(20, 2) @ nuisance, 2) for _ in range(4)]
     gallery, numbers = torch.cat(varied[:3]), np.tile(np.arange(20), 3)
-    right = {}
+    right, wide = {}, {"a": Branch(640, 1)}
     for adapt in (False, True):
-        scores = new_comparer(gallery, numbers, adapt=adapt).to_people(varied[3])
+        scores = Comparer(gallery, numbers, wide, "cosine", adapt).to_people(varied[3])
         right[adapt] = int((scores.argmax(dim=1) == torch.arange(20)).sum())
-    assert right[True] >= 1.5 * right[False]
+    assert right[True] == 20 > right[False]
 
 
 @pytest.mark.parametrize("distance", ["cosine", "euclidean"])

@@ -76,11 +76,12 @@ Rank the enrolled people for each walk.
 checkpoint=CKPT is needed if the gallery was made with a model of your own.
 {_FILES}""",
     "export": """\
-Write a model as ONNX, or a dataset's templates or embeddings.
+Write a model as ONNX, or a dataset's templates, embeddings or gait cycles.
 
   gsi export checkpoint=CKPT [out=model.onnx]
   gsi export checkpoint=CKPT what=templates|embeddings [out=PATH] [data=NAME] [data.root=PATH]
-      [plugins=[MODULE]]""",
+      [plugins=[MODULE]]
+  gsi export what=cycles data=NAME [data.root=PATH] [out=cycles.csv]""",
 }
 
 

@@ -10,7 +10,6 @@ import numpy as np
 from gsi_lightning.data.batches import to_tensors
 from gsi_lightning.data.samples import SAMPLE_FRAMES
 from gsi_lightning.outputs import check_replaceable
-from gsi_lightning.recognition.gallery import Identification
 from gsi_lightning.recognition.importance import (
     PHASES,
     SEQUENCE_FIELDS,
@@ -19,6 +18,7 @@ from gsi_lightning.recognition.importance import (
     timed_fields,
 )
 from gsi_lightning.recognition.model import Model
+from gsi_lightning.recognition.searching import Identification
 from gsi_lightning.recognition.video_frames import VideoFrames
 from gsi_lightning.recognition.walks import Walk, WalkReader
 from gsi_lightning.rendering.limbs import LimbTemplates
@@ -93,27 +93,12 @@ def explanation_of(model: Model, result: Identification, videos: VideoFrames) ->
                 f"Enrolled: {best.person}", entry.walk, entry.content, entry.sample[None], videos
             ),
         ],
-        branches=_branch_similarities(model, result),
+        branches=result.branch_similarities,
         joints=importance.of_joints(),
         joint_shift=SHIFT,
         phases=list(_phases(probe_cycle, importance.of_phases())),
         templates=list(_templates(importance)),
     )
-
-
-def _branch_similarities(model: Model, result: Identification) -> dict[str, float]:
-    """Each branch's share of the first candidate's similarity. They add up to it."""
-    best, shapes = result.ranking[0], model.embedder.shapes
-    if len(shapes) == 1:
-        return dict.fromkeys(shapes, best.similarity)
-    enrolled = best.entry.vector.ravel()
-    terms = result.probe.vector * enrolled
-    if result.distance == "euclidean":  # A distance is shared out as its square is.
-        squares = (result.probe.mean.ravel() - enrolled) ** 2
-        terms = best.similarity * squares / (squares.sum() or 1)
-    ends = np.cumsum([shape.numel() for shape in shapes.values()])
-    shares = [float(own.sum()) for own in np.split(terms, ends[:-1])]
-    return dict(zip(shapes, shares, strict=True))
 
 
 def _summary(result: Identification) -> str:

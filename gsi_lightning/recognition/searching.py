@@ -58,10 +58,9 @@ class Search:
         self.calibration = model.metadata.calibration
         if self.calibration and self.calibration.distance != self.distance:
             self.calibration = None
+        is_small = self.enrolled < deciding.ADVISED_PEOPLE
+        self.by_validation = is_small and self._validation_rule(false_accept=0.5) is not None
         # The validation subjects were compared as the model gives them.
-        self.by_validation = self.enrolled < deciding.ADVISED_PEOPLE and bool(
-            self._validation_rule(0.5)
-        )
         adapt = adapt and self.enrolled >= deciding.MIN_PEOPLE and not self.by_validation
         self.new_comparer = partial(
             Comparer, branches=_branches(model), distance=self.distance, adapt=adapt
