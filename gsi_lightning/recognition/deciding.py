@@ -22,6 +22,7 @@ from gsi_lightning.recognition.comparing import Comparer, People
 Verdict = Literal["match", "no match", "undecided"]
 MIN_PEOPLE = 4
 ADVISED_PEOPLE = 6  # From here on, the threshold is low enough for most walks of the enrolled.
+MIN_PEOPLE_FOR_BEST = 20  # to go by each stranger's highest similarity alone
 MAX_TURNS = 10
 MAX_STRANGER_WALKS = 1000
 MIN_FALSE_ACCEPTS = 2  # that must be expected among the strangers, to count and not extrapolate
@@ -92,22 +93,32 @@ class Strangers:
         basis = f"the {self.enrolled} enrolled people"
         spread = float(self.remoteness.std()) * stdtrit(self.people - 1, USUAL_SHARE)
         max_remoteness = float(self.remoteness.mean()) + spread
-        if self.people * false_accept >= MIN_FALSE_ACCEPTS:
-            # Each stranger met a gallery that lacked one turn's people.
-            rate = false_accept * (1 - 1 / MAX_TURNS)
-            threshold = float(self.best.quantile(1 - rate, interpolation="higher"))
-            return Rule(threshold, threshold, basis, "", max_remoteness)
+        if self.people < MIN_PEOPLE_FOR_BEST:
+            return self._rule_from_pairs(false_accept, basis, max_remoteness)
 
-        # The threshold lies further out than few people reach. Student's distribution moves it out
-        # by as much as their number leaves uncertain. Pairs that share a person are not
-        # independent, so the degrees of freedom were chosen on real walks.
+        rate = false_accept * (1 - 1 / MAX_TURNS)  # Each met a gallery without one turn's people.
+        if self.people * false_accept >= MIN_FALSE_ACCEPTS:
+            threshold = float(self.best.quantile(1 - rate, interpolation="higher"))
+        else:
+            # The largest of many values follows Gumbel's distribution.
+            deviation, mean = map(float, torch.std_mean(to_normal(self.best, self.distance)))
+            quantile = (-math.log(-math.log1p(-rate)) - np.euler_gamma) * math.sqrt(6) / math.pi
+            threshold = from_normal(mean + deviation * quantile, self.distance)
+        return Rule(threshold, threshold, basis, "", max_remoteness)
+
+    def _rule_from_pairs(self, false_accept: float, basis: str, max_remoteness: float) -> Rule:
+        """Few people have too few highest similarities, so those of all pairs are extrapolated.
+
+        Student's distribution allows for look-alikes, and for what so few leave uncertain. Its
+        degrees of freedom were chosen on KGBD's training subjects and on KTH's first twelve.
+        """
         each_refuses = (1 - false_accept) ** (1 / self.enrolled)
-        freedom = np.clip((self.people - 3) ** 2, 3, 2 * self.people)
+        freedom = np.clip((self.people - 3) ** 2, 3, 9)
         threshold, doubt = (
             from_normal(self.mean + self.deviation * quantile, self.distance)
             for quantile in (stdtrit(freedom, each_refuses), ndtri(each_refuses))
         )
-        more = max(ADVISED_PEOPLE, math.ceil(1.5 * self.enrolled))
+        more = ADVISED_PEOPLE if self.enrolled < ADVISED_PEOPLE else MIN_PEOPLE_FOR_BEST
         advice = (
             f"{self.enrolled} people are too few to be sure of so close a case. Enroll {more} or "
             f"more, or another walk of the first candidate, or give a longer walk. {OTHERWISE}"
