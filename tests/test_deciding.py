@@ -40,7 +40,7 @@ def test_the_rate_holds_for_any_gallery_and_sensor(enrolled, galleries, offset):
     strangers, own = np.mean(shares, axis=0)
     assert strangers < 0.04
     assert enrolled < 8 or own > 0.9
-    assert enrolled < 30 or strangers > 0.001  # It is not far more cautious than it must be.
+    assert enrolled < 30 or strangers > 0.0005  # It is not far more cautious than it must be.
 
 
 def test_a_walk_from_another_sensor_is_undecided_and_one_of_the_same_is_not():

@@ -100,9 +100,10 @@ class Strangers:
         if self.people * false_accept >= MIN_FALSE_ACCEPTS:
             threshold = float(self.best.quantile(1 - rate, interpolation="higher"))
         else:
-            # The largest of many values follows Gumbel's distribution.
+            # The largest of many values follows Gumbel's distribution. Half of the rate is kept in
+            # reserve for look-alikes, whom so few people may not include.
             deviation, mean = map(float, torch.std_mean(to_normal(self.best, self.distance)))
-            quantile = (-math.log(-math.log1p(-rate)) - np.euler_gamma) * math.sqrt(6) / math.pi
+            quantile = (-math.log(-math.log1p(-rate / 2)) - np.euler_gamma) * math.sqrt(6) / math.pi
             threshold = from_normal(mean + deviation * quantile, self.distance)
         return Rule(threshold, threshold, basis, "", max_remoteness)
 
@@ -113,7 +114,7 @@ class Strangers:
         degrees of freedom were chosen on KGBD's training subjects and on KTH's first twelve.
         """
         each_refuses = (1 - false_accept) ** (1 / self.enrolled)
-        freedom = np.clip((self.people - 3) ** 2, 3, 9)
+        freedom = np.clip((self.people - 3) ** 2, 3, 7)
         threshold, doubt = (
             from_normal(self.mean + self.deviation * quantile, self.distance)
             for quantile in (stdtrit(freedom, each_refuses), ndtri(each_refuses))
