@@ -55,7 +55,7 @@ class GalleryOptions(ReadingOptions):
     checkpoint: Path | None = None
     """By default the built-in model is used."""
 
-    def open_gallery(self, adapt: bool = True) -> "Gallery":
+    def open_gallery(self, adapt: bool = True) -> Gallery:
         # Listing and removing people are quick because they never import torch.
         from gsi_lightning.recognition import builtin
         from gsi_lightning.recognition.gallery import Gallery

@@ -33,7 +33,7 @@ class CommandLine:
     config_dir: Path | None
 
     @classmethod
-    def parse(cls, args: Sequence[str]) -> "CommandLine":
+    def parse(cls, args: Sequence[str]) -> CommandLine:
         overrides, flags, config_dirs = [], [], []
         remaining = iter(args)
         for arg in remaining:
@@ -57,7 +57,7 @@ class CommandLine:
     def keys(self) -> set[str]:
         return set(map(composing.key_of, self.overrides))
 
-    def with_overrides(self, overrides: Sequence[str]) -> "CommandLine":
+    def with_overrides(self, overrides: Sequence[str]) -> CommandLine:
         return replace(self, overrides=list(overrides))
 
     def swept_keys(self) -> set[str]:

@@ -30,7 +30,7 @@ class Dataset:
     """The plain values from which it is built."""
 
     @classmethod
-    def from_config(cls, config: Mapping[str, Any]) -> "Dataset":
+    def from_config(cls, config: Mapping[str, Any]) -> Dataset:
         """From a config in which `registry.describe` has named the class."""
         source = dict(config)
         name = str(source.pop("name", config["_target_"]))

@@ -4,9 +4,9 @@ They are not `DataLoader`s, because Lightning would split one of those among the
 time, and repeat rows to even out their shares.
 """
 
-from collections import deque
+import operator
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import numpy as np
@@ -79,9 +79,4 @@ def _loaded(tasks: Iterable[Callable[[], Batch]], store: Store) -> Iterator[Batc
         return
     ahead = min(MAX_BATCHES_AHEAD, cores())
     with ThreadPoolExecutor(ahead) as threads:
-        pending: deque[Future[Batch]] = deque()
-        for task in tasks:
-            pending.append(threads.submit(task))
-            if len(pending) > ahead:
-                yield pending.popleft().result()
-        yield from (future.result() for future in pending)
+        yield from threads.map(operator.call, tasks, buffersize=ahead)

@@ -20,7 +20,7 @@ class Partition(BaseModel):
     probe_set: set[str] = set()
 
     @classmethod
-    def read(cls, path: Path) -> "Partition":
+    def read(cls, path: Path) -> Partition:
         try:
             lists = json.loads(path.expanduser().read_bytes())
             given = cls(**{key.lower(): names for key, names in lists.items()})

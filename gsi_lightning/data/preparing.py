@@ -79,7 +79,7 @@ def prepare(
 def _open_if_sound(index: Path, dtypes: Dtypes) -> MappedStore | None:
     try:
         return open_store(index, dtypes)
-    except (FileNotFoundError, InputError):
+    except FileNotFoundError, InputError:
         return None
 
 

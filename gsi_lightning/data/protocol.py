@@ -65,7 +65,7 @@ class Protocol(Matching):
         return views
 
     @model_validator(mode="after")
-    def _fold_exists(self) -> "Protocol":
+    def _fold_exists(self) -> Protocol:
         folds = len(self.train_subjects or [0])
         if self.fold >= folds:
             raise ValueError(f"fold={self.fold} does not exist; the last is {folds - 1}")

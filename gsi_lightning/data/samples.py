@@ -35,7 +35,7 @@ class Samples:
     whole: Bool[np.ndarray, " row"]
 
     @staticmethod
-    def of_cycles(cycles: np.ndarray) -> "Samples":
+    def of_cycles(cycles: np.ndarray) -> Samples:
         count = len(cycles)
         return Samples(cycles, NO_FRAMES, np.zeros((count, 2), int), np.zeros(count, bool))
 

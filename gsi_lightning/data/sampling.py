@@ -25,7 +25,7 @@ class Sampling(Settings):
     """Whether those follow each other. Otherwise they are drawn from all of the walk."""
 
     @model_validator(mode="after")
-    def _whole_groups(self) -> "Sampling":
+    def _whole_groups(self) -> Sampling:
         if self.batch_size % self.per_subject:
             raise ValueError("batch_size must be a multiple of per_subject")
         return self

@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
+from itertools import batched
 from queue import SimpleQueue
 
 import loky
@@ -43,9 +44,7 @@ def isolated_map[Item, Result](
 
     threads = ThreadPoolExecutor(workers)
     try:
-        for results in threads.map(
-            run, (items[at : at + chunk] for at in range(0, len(items), chunk))
-        ):
+        for results in threads.map(run, batched(items, chunk, strict=False)):
             yield from results
     finally:
         threads.shutdown(cancel_futures=True)

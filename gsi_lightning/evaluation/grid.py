@@ -37,7 +37,7 @@ class Grid:
         gallery: WalkIndices,
         probe: WalkIndices,
         matching: Matching,
-    ) -> "Grid":
+    ) -> Grid:
         blank = Label("", "")
         columns = zip(*(label or blank for label in labels), strict=True)
         subject, _, view, condition, _ = (np.array(column, object) for column in columns)
@@ -65,7 +65,7 @@ class Grid:
             camera=camera,
         )
 
-    def for_condition(self, name: str, gallery: WalkIndices) -> "Grid":
+    def for_condition(self, name: str, gallery: WalkIndices) -> Grid:
         """The same views and subjects, with a part of the gallery and all probes under one name."""
         galleries = [np.intersect1d(enrolled, gallery) for enrolled in self.galleries]
         condition = np.zeros_like(self.condition)

@@ -21,7 +21,7 @@ class Calibration(Settings):
     distance: Distance = "cosine"
 
     @classmethod
-    def fit(cls, walks: Vectors, subjects: np.ndarray, distance: Distance) -> "Calibration | None":
+    def fit(cls, walks: Vectors, subjects: np.ndarray, distance: Distance) -> Calibration | None:
         """Fit a normal distribution to the similarities of different people's walks."""
         chosen = np.random.default_rng(0).permutation(len(walks))[:MAX_WALKS]
         names, people = np.unique(subjects[chosen], return_inverse=True)

@@ -28,7 +28,7 @@ class TrainedOn(Settings):
     people: dict[str, list[str]] = {}
     """Their names in each dataset, which know them in any walk."""
 
-    def plus(self, other: "TrainedOn") -> "TrainedOn":
+    def plus(self, other: TrainedOn) -> TrainedOn:
         people = dict(self.people)
         for dataset, names in other.people.items():
             people[dataset] = list(dict.fromkeys(people.get(dataset, []) + names))

@@ -54,7 +54,7 @@ class LossConfig(Settings):
     arcface_scale: PositiveFloat = 30
 
     @model_validator(mode="after")
-    def _has_terms(self) -> "LossConfig":
+    def _has_terms(self) -> LossConfig:
         for name, term in (self.model_extra or {}).items():
             if not isinstance(term, dict) or not name.isidentifier():
                 raise ValueError(
@@ -75,7 +75,7 @@ class LossConfig(Settings):
         terms = {name: parse(LossTerm, config, f"loss.{name}") for name, config in configs.items()}
         return {name: term for name, term in terms.items() if term.weight}
 
-    def with_classes_imported(self) -> "LossConfig":
+    def with_classes_imported(self) -> LossConfig:
         """A copy in which the user's own losses are described in full."""
         described = {}
         for name, config in (self.model_extra or {}).items():

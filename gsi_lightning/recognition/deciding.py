@@ -71,7 +71,7 @@ class Strangers:
     @classmethod
     def among(
         cls, walks: Vectors, people: People, comparer: Callable[[Vectors, People], Comparer]
-    ) -> "Strangers":
+    ) -> Strangers:
         enrolled = int(people.max()) + 1
         turn = np.random.default_rng(0).permutation(enrolled)[people] % MAX_TURNS
         best, scores, remoteness, tried = [], [], [], set()

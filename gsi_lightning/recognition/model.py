@@ -131,7 +131,7 @@ class Model:
             sample=extraction.sample(rows[typical]),
         )
 
-    def adapted(self, walks: Iterable[Walk | WalkSource]) -> "Model":
+    def adapted(self, walks: Iterable[Walk | WalkSource]) -> Model:
         """A copy of the model for another sensor or place, from walks that need no names.
 
         Args:
@@ -146,7 +146,7 @@ class Model:
             cycles[walk.recording.content()] = self.extract(walk)
         return self.adapted_to_cycles(cycles)
 
-    def adapted_to_cycles(self, cycles: Mapping[str, Samples]) -> "Model":
+    def adapted_to_cycles(self, cycles: Mapping[str, Samples]) -> Model:
         """Like `adapted`, for each walk's rows by the digest of its content."""
         if len(cycles) < MIN_ADAPTING_WALKS:
             raise InputError(

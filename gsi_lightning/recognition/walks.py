@@ -150,7 +150,7 @@ class WalkReader:
         track: str | int | None = None,
         cache_dir: str | os.PathLike | None = None,
         **conventions: Any,
-    ) -> "WalkReader":
+    ) -> WalkReader:
         cache = Path(cache_dir or default_cache_dir()).expanduser()
         request = Request(frozenset(), cache, chosen(pose_estimator, pose_model, usual_pose_model))
         own_track = None if track is None else str(track)

@@ -32,7 +32,7 @@ class SilhouetteFrames(Representation):
     channels_are_frames = True
 
     @model_validator(mode="after")
-    def _has_rows(self) -> "SilhouetteFrames":
+    def _has_rows(self) -> SilhouetteFrames:
         if self.rows[1] - self.rows[0] < 8:
             raise ValueError("rows must be [first, last], at least 8 apart")
         return self

@@ -50,7 +50,7 @@ class RunGroup:
         values = [run.validation.get(CHOSEN_BY) for run in self.runs]
         return None if None in values else float(np.mean(np.array(values)))
 
-    def parts(self) -> list["RunGroup"]:
+    def parts(self) -> list[RunGroup]:
         """The parts of a fused model that every run has scored, each as a group of its own."""
         groups = []
         for name in self.scores[0].parts:
@@ -93,7 +93,7 @@ class RunGroup:
         """95% for Rank-1."""
         return rank1_interval(self.tallies(unit)[1])
 
-    def difference(self, other: "RunGroup", unit: str) -> Interval | str:
+    def difference(self, other: RunGroup, unit: str) -> Interval | str:
         """95% for this Rank-1 less the other's or, if they cannot be compared, the reason."""
         own_names, own_tallies = self.tallies(unit)
         other_names, other_tallies = other.tallies(unit)

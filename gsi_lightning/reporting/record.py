@@ -56,7 +56,7 @@ class RunRecord(Settings):
         write_text(folder / FILE, self.model_dump_json())
 
     @classmethod
-    def load(cls, folder: Path) -> "RunRecord":
+    def load(cls, folder: Path) -> RunRecord:
         try:
             return cls.model_validate_json((folder / FILE).read_bytes())
         except ValidationError as error:

@@ -30,7 +30,7 @@ class Tracking(Settings):
 @contextmanager
 def tracked(
     settings: Tracking, folder: Path, group: str | None, config: Mapping[str, Any]
-) -> Iterator["Run | None"]:
+) -> Iterator[Run | None]:
     """A run that ends with the block's true status; without `finish`, jobs would merge."""
     if settings.mode == "disabled":
         yield None
@@ -55,7 +55,7 @@ def tracked(
 
 def _run(
     settings: Tracking, private: Any, folder: Path, group: str | None, config: Mapping[str, Any]
-) -> Iterator["Run"]:
+) -> Iterator[Run]:
     import wandb
 
     try:
@@ -95,7 +95,7 @@ def _environment(**folders: Path) -> Iterator[None]:
                 os.environ[name] = value
 
 
-def publish(run: "Run", record: RunRecord, sweep: Table | None) -> None:
+def publish(run: Run, record: RunRecord, sweep: Table | None) -> None:
     import wandb
 
     def as_table(table: Table) -> wandb.Table:

@@ -28,7 +28,7 @@ class MaskSequence:
     @classmethod
     def of(
         cls, time: Float[np.ndarray, " frame"], packed: Packed, places: Places | None
-    ) -> "MaskSequence":
+    ) -> MaskSequence:
         seen = packed.any(axis=(1, 2))
         time, packed, places = time[seen], packed[seen], None if places is None else places[seen]
         return cls(time, packed, places, sound_masks(time, packed, places))

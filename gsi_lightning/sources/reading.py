@@ -17,7 +17,7 @@ class Reading(Settings):
     """The readers that are not the default ones, by the ending of the files that they read."""
 
     @classmethod
-    def of(cls, source: Source, clips: Iterable[Clip]) -> "Reading":
+    def of(cls, source: Source, clips: Iterable[Clip]) -> Reading:
         own = {
             clip.reader.ending or clip.path.suffix.lower(): clip.reader
             for clip in clips
@@ -26,7 +26,7 @@ class Reading(Settings):
         readers = {suffix: describe(Reader, "reader", reader) for suffix, reader in own.items()}
         return cls(conventions=source.conventions(), readers=readers)
 
-    def for_new_files(self, settings: Mapping[str, Any]) -> "Reading":
+    def for_new_files(self, settings: Mapping[str, Any]) -> Reading:
         """The same, but for the `settings` that a user gives for the files at hand."""
         inherited = self.conventions.model_dump(exclude={"fps"})
         # The rate of the training files is only a guess for others, which may have a clock.

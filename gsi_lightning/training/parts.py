@@ -50,7 +50,7 @@ class TrainingPlan:
         return self.tests[0].record
 
     @classmethod
-    def of(cls, recipe: Recipe) -> "TrainingPlan":
+    def of(cls, recipe: Recipe) -> TrainingPlan:
         """The model is checked first, since preparing the data can take hours."""
         config = recipe.config
         sources = [Dataset.from_config(each) for each in (config.data, *config.more_data.values())]

@@ -34,7 +34,7 @@ class Recipe:
         values: Mapping[str, Any],
         given: Collection[str],
         kind: type[TrainConfig] = TrainConfig,
-    ) -> "Recipe":
+    ) -> Recipe:
         """Check the settings, and import the classes that they name."""
         config = parse(kind, values)
         import_plugins(config.plugins)
@@ -46,7 +46,7 @@ class Recipe:
         config = _with_pairs(_with_length(config, given), given)
         return cls(config, _model_config(config), given)
 
-    def without_video_branches(self) -> "Recipe":
+    def without_video_branches(self) -> Recipe:
         """For a dataset without videos. A model of nothing but such branches stays as it is."""
         kept = {
             name: branch

@@ -68,7 +68,7 @@ def read_grey(file: Path | IO[bytes]) -> UInt8[np.ndarray, "row column"]:
         with Image.open(file, formats=["PNG", "JPEG", "BMP", "PPM", "TIFF"]) as image:
             check_limit(image.width * image.height, MAX_PIXELS, "pixels")
             return np.asarray(image.convert("L"))
-    except (PermissionError, FileNotFoundError):
+    except PermissionError, FileNotFoundError:
         raise
     except (OSError, SyntaxError, Image.DecompressionBombError) as error:
         raise InputError("it is damaged, far too large or not an image") from error

@@ -53,13 +53,13 @@ class TextTable:
         codes = cells.cast(pl.Enum(spellings)).to_physical().to_numpy()
         return list(number), np.array([number[name] for name in names])[codes]
 
-    def below(self, at: int) -> "TextTable":
+    def below(self, at: int) -> TextTable:
         return TextTable(self.cells[at + 1 :])
 
-    def rows(self, chosen: Int[np.ndarray, " row"]) -> "TextTable":
+    def rows(self, chosen: Int[np.ndarray, " row"]) -> TextTable:
         return TextTable(self.cells[chosen])
 
-    def split_by(self, column: int, limit: int) -> dict[str, "TextTable"]:
+    def split_by(self, column: int, limit: int) -> dict[str, TextTable]:
         """The rows of each value in a column. Rows where it is empty belong to none."""
         cells = self.text(column)
         spellings = cells.unique(maintain_order=True).to_list()

@@ -28,7 +28,7 @@ class Timing(Settings):
     default_fps: Rate = 30
     """The guess for a file without times."""
 
-    def timing(self) -> "Timing":
+    def timing(self) -> Timing:
         """These settings alone, for a reader that has no use for the others."""
         return Timing(**self.model_dump(include=set(Timing.model_fields)))
 

@@ -35,7 +35,7 @@ class Flaws:
     """The length of a shadow at the feet, in pixels."""
 
     @classmethod
-    def draw(cls, rng: np.random.Generator) -> "Flaws":
+    def draw(cls, rng: np.random.Generator) -> Flaws:
         return cls(
             blur=rng.uniform(0.7, 1.7),
             level=rng.normal(122, 16),

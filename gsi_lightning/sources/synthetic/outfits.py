@@ -29,7 +29,7 @@ class Outfit:
     bag_size: float = 0.15
 
     @classmethod
-    def draw(cls, rng: np.random.Generator) -> "Outfit":
+    def draw(cls, rng: np.random.Generator) -> Outfit:
         """Everyday clothes for indoors."""
         has_skirt, has_long_hair = rng.random() < 0.08, rng.random() < 0.3
         return cls(
@@ -43,11 +43,11 @@ class Outfit:
             hair_length=rng.uniform(0.05, 0.25) if has_long_hair else 0,
         )
 
-    def changed(self, rng: np.random.Generator) -> "Outfit":
+    def changed(self, rng: np.random.Generator) -> Outfit:
         """Other everyday clothes, under the same hair."""
         return replace(self.draw(rng), hair=self.hair, hair_length=self.hair_length)
 
-    def with_coat(self, rng: np.random.Generator) -> "Outfit":
+    def with_coat(self, rng: np.random.Generator) -> Outfit:
         return replace(
             self,
             padding=rng.uniform(0.015, 0.055),
@@ -57,5 +57,5 @@ class Outfit:
             hair=self.hair + (rng.uniform(0, 0.02) if rng.random() < 0.2 else 0),
         )
 
-    def with_bag(self, rng: np.random.Generator) -> "Outfit":
+    def with_bag(self, rng: np.random.Generator) -> Outfit:
         return replace(self, bag=BAGS[rng.integers(len(BAGS))], bag_size=rng.uniform(0.09, 0.17))

@@ -59,13 +59,11 @@ class Person:
     """How each bone's direction strays during a stride."""
 
     @classmethod
-    def draw(cls, rng: np.random.Generator) -> "Person":
+    def draw(cls, rng: np.random.Generator) -> Person:
         scores = rng.normal(size=len(TRAITS)).clip(-2.3, 2.3)
         return cls(MEAN + BETWEEN_PEOPLE * scores, HABIT * _symmetric_habits(rng))
 
-    def walk(
-        self, rng: np.random.Generator, strides: float, fps: float, carrying: bool
-    ) -> "Motion":
+    def walk(self, rng: np.random.Generator, strides: float, fps: float, carrying: bool) -> Motion:
         """One of this person's walks, none of which is quite like another."""
         values = self.traits + BETWEEN_WALKS * rng.normal(size=len(TRAITS))
         traits = dict(zip(TRAITS, values.tolist(), strict=True))

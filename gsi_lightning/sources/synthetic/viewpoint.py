@@ -21,12 +21,12 @@ class Viewpoint:
     distance: float
 
     @classmethod
-    def draw(cls, rng: np.random.Generator) -> "Viewpoint":
+    def draw(cls, rng: np.random.Generator) -> Viewpoint:
         """Most people are filmed from the side."""
         view = 90 if rng.random() < 0.75 else rng.uniform(0, 180)
         return cls(view, rng.uniform(0, 12), 0, rng.uniform(4, 9))
 
-    def varied(self, rng: np.random.Generator, moved: bool) -> "Viewpoint":
+    def varied(self, rng: np.random.Generator, moved: bool) -> Viewpoint:
         """For another pass, in either direction. The camera may have been `moved` before it."""
         view = self.view + rng.normal(0, 32 if moved else 5)
         return Viewpoint(

@@ -33,7 +33,7 @@ def is_sound(bundle: Path) -> bool:
     try:
         with zipfile.ZipFile(bundle) as archive:
             return archive.testzip() is None
-    except (FileNotFoundError, zipfile.BadZipFile):
+    except FileNotFoundError, zipfile.BadZipFile:
         return False
 
 
@@ -46,7 +46,7 @@ def fetch_bundle(bundle: Path) -> None:
         try:
             download = pooch.HTTPDownloader(timeout=10)
             pooch.retrieve(URL, URL_SHA256, bundle.name, bundle.parent, downloader=download)
-        except (OSError, ValueError):
+        except OSError, ValueError:
             log.info("That failed; downloading Google's wheel (36 MB), which has the same weights")
             bundle_from_wheel(bundle)
 

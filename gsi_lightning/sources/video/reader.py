@@ -54,7 +54,7 @@ class VideoReader(Reader):
         facts: dict[str, Any] = {"problem": video.problem, "time_basis": self.timing.basis("clock")}
         return [replace(walk, part=part, **facts) for walk, part in _numbered(found)]
 
-    def _frames_to_look_at(self, video: "Video") -> Iterator["Frame"]:
+    def _frames_to_look_at(self, video: Video) -> Iterator[Frame]:
         latest = -(2**62)
         for frame in video:
             wanted = any(a <= frame.number <= b for a, b in self.passes or WHOLE_CLIP)

@@ -42,7 +42,7 @@ class Sighting:
         across, down = self.trunk
         return bool(-down > abs(across))
 
-    def is_at(self, other: "Sighting", body_heights: float) -> bool:
+    def is_at(self, other: Sighting, body_heights: float) -> bool:
         return bool(np.linalg.norm(self.place - other.place) < body_heights * other.height)
 
 

@@ -25,7 +25,7 @@ class View:
     """The size of one of its pixels, in units of the frame's height."""
 
     @classmethod
-    def of_whole(cls, frame: Frame) -> "View":
+    def of_whole(cls, frame: Frame) -> View:
         return cls(frame.image, np.zeros(2, np.float32), 1 / len(frame.image))
 
 
@@ -36,7 +36,7 @@ class Window:
     centre: Point
     side: float
 
-    def towards(self, centre: Point, height: float) -> "Window":
+    def towards(self, centre: Point, height: float) -> Window:
         """Moved after a person. It does so gently, because estimators track and smooth in it."""
         side = self.side + 0.1 * (BODY_HEIGHTS * height - self.side)
         return Window(self.centre + 0.3 * (centre - self.centre), side)
