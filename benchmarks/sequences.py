@@ -151,7 +151,7 @@ def gaitbase(inputs: Inputs, device: str = "cpu", precision: str = "auto") -> Re
 
     frames = nn.Sequential(
         *(nn.Conv2d(1, 64, 3, 1, 1, bias=False), nn.BatchNorm2d(64), nn.ReLU(inplace=True)),
-        *map(PlainBlock, (64, 64, 128, 256), (64, 128, 256, 512), (1, 2, 2, 1)),
+        *map(PlainBlock, (64, 64, 128, 256), (64, 128, 256, 512), (1, 2, 2, 1), strict=True),
     ).to(device)
     strip_maps = nn.Parameter(torch.randn(16, 512, 256, device=device) / 512)
     classes = nn.Parameter(torch.randn(16, 256, SUBJECTS // 2, device=device) / 256)

@@ -56,7 +56,7 @@ def main(args: list[str]) -> None:
             {"walk": str(path), "verdict": "error", "error": str(error)}
             for path, error in files.errors.items()
         ]
-        print(json.dumps([*map(_as_json, walks, results), *failed], indent=2))
+        print(json.dumps([*map(_as_json, walks, results, strict=True), *failed], indent=2))
     elif results:
         _as_table(walks, results, model, options).print()
     if options.explain:

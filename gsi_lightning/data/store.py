@@ -119,7 +119,7 @@ class MappedStore(Store):
         lease = FileLock(path.with_suffix(f".{uuid.uuid4().hex}.lease"), thread_local=False)
         lease.acquire()
         weakref.finalize(self, _end_lease, lease)
-        cycles, frames = map(_mapped, _files(path), dtypes)
+        cycles, frames = map(_mapped, _files(path), dtypes, strict=True)
         super().__init__(cycles, frames, walks=walks, **arrays)
         self.path, self.dtypes, self.source, self.arrays = path, dtypes, source, arrays
 

@@ -145,7 +145,7 @@ def _templates(importance: Importance) -> Iterator[TemplatePanel]:
         enrolled = representation.picture(importance.enrolled_templates[branch][0])
         titles = _panel_titles(branch, representation, len(maps))
         pictures = (np.array_split(each, len(maps), axis=1) for each in (probe, enrolled))
-        yield from map(TemplatePanel, titles, *pictures, maps)
+        yield from map(TemplatePanel, titles, *pictures, maps, strict=True)
 
 
 def _panel_titles(branch: str, representation: Representation, count: int) -> list[str]:

@@ -66,7 +66,7 @@ def labelled_walks(root: Path) -> list[manifest.Listed]:
     _check_level(root, places)
     view_level = _view_level(places)
     labels = unify([_label(place, view_level) for place in places])
-    return list(map(manifest.Listed, paths, labels))
+    return list(map(manifest.Listed, paths, labels, strict=True))
 
 
 def walks_under(root: Path) -> list[Path]:
