@@ -44,6 +44,7 @@ BUILT_IN = {
     "gei": "rendering.gei.Gei",
     "gsi_joints": "rendering.gsi.GsiJoints",
     "gsi_lines": "rendering.gsi.GsiLines",
+    "harmonics": "rendering.measures.Harmonics",
     "joint_sequence": "rendering.sequences.JointSequence",
     "joint_time": "rendering.joint_time.JointTime",
     "limb_templates": "rendering.limbs.LimbTemplates",

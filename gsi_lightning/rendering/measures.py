@@ -1,9 +1,11 @@
 """Numbers measured on a cycle, as a template of one row, for linear models."""
 
 import math
+from typing import Literal
 
 import torch
 from jaxtyping import Float
+from pydantic import Field
 from torch import Tensor
 
 from gsi_lightning.rendering.rasterizer import Form
@@ -52,11 +54,37 @@ class GaitStatistics(Representation):
             change = series.roll(tenth, dims=1).sub_(series).abs_().mean(dim=1)
             variation = torch.cat([variation, change], dim=1)
             variation = (variation + NOISE_FLOOR).sqrt()
-        measures = [mean, variation, _harmonics(joints), cycles["seconds"][:, None]]
+        harmonics = _harmonics(joints.flatten(2), joints, HARMONICS)
+        measures = [mean, variation, harmonics, cycles["seconds"][:, None]]
         return torch.cat(measures, dim=1)[:, None, None]
 
 
-def _harmonics(joints: Float[Tensor, "batch frame 17 3"]) -> Float[Tensor, "batch measure"]:
+class Harmonics(Representation):
+    """The shape of each joint's or bone's motion over a stride, as Fourier coefficients."""
+
+    of: Literal["joints", "bones"] = "joints"
+    """The joints' positions, or the bones' directions and lengths."""
+    count: int = Field(HARMONICS, ge=1, le=8)
+    mean: bool = False
+    """Whether it also has their mean, which tells of the body's build and posture."""
+
+    pictorial = False
+
+    def __call__(self, cycles: Cycles, rasterizer: Form = "auto") -> Templates:
+        joints = cycles["joints"]
+        parts = [joints] if self.of == "joints" else directions_and_lengths(joints)
+        series = torch.cat([part.flatten(2) for part in parts], dim=2)
+        coefficients = _harmonics(series, joints, self.count)
+        if self.mean:
+            coefficients = torch.cat([series.mean(dim=1), coefficients], dim=1)
+        return coefficients[:, None, None]
+
+
+def _harmonics(
+    series: Float[Tensor, "batch frame measure"],
+    joints: Float[Tensor, "batch frame 17 3"],
+    count: int,
+) -> Float[Tensor, "batch coefficient"]:
     """Fourier coefficients, timed from the near leg's forward swing and not the cycle's start."""
     frames = joints.shape[1]
     angle = torch.arange(frames, device=joints.device) * (2 * math.pi / frames)
@@ -64,5 +92,5 @@ def _harmonics(joints: Float[Tensor, "batch frame 17 3"]) -> Float[Tensor, "batc
     near, far = forward[..., 0::2], forward[..., 1::2]
     lead = (near - far).sum(dim=2)
     angle = angle - torch.atan2(lead @ angle.sin(), lead @ angle.cos())[:, None]
-    waves = [wave(k * angle) for k in range(1, HARMONICS + 1) for wave in (torch.cos, torch.sin)]
-    return (torch.stack(waves, dim=1) @ joints.flatten(2)).flatten(1) / frames
+    waves = [wave(k * angle) for k in range(1, count + 1) for wave in (torch.cos, torch.sin)]
+    return (torch.stack(waves, dim=1) @ series).flatten(1) / frames

@@ -12,7 +12,7 @@ from gsi_lightning.sources.reading import Reading
 from gsi_lightning.training.api import train
 
 # Each file has an experiment of its name in conf/experiment/builtin/.
-NAMES = sorted({Path(file).stem for file in builtin.FILES.values()})
+NAMES = (builtin.SKELETONS, builtin.POSES, builtin.SILHOUETTES)
 
 
 def make(name: str, folder: Path = builtin.FOLDER, overrides: tuple[str, ...] = ()) -> Path:

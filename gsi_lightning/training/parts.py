@@ -118,7 +118,7 @@ class TrainingPlan:
 def _start_from(init: Path, embedder: Embedder) -> CheckpointMetadata:
     if not builtin.is_named(init):
         return checkpoint.start_from(init, embedder.backbones)
-    path = builtin.path_for("3D skeletons")  # No other file of it holds a network.
+    path = builtin.path_of(builtin.SKELETONS)  # No other file of it holds a network.
     if not checkpoint.load(path)[0].model.representation.keys() & embedder.trainable:
         raise InputError(
             "init=builtin has networks for limb_templates and joint_time alone; use it with "

@@ -1,11 +1,11 @@
 # @package _global_
-# The built-in model for 2D poses.
+# The built-in model for 2D poses. For a video, its branches join those for silhouettes.
 defaults:
   - override /data: varied
   - override /representation: [profile_image, profile_measures]
 
 data:
-  subjects: 300
+  subjects: 600
   dimensions: 2
   protocol: {train_share: 0.95}
 

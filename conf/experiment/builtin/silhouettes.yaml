@@ -6,13 +6,14 @@ defaults:
   - _self_
 
 data:
-  subjects: 150
+  subjects: 400
   dimensions: 2
   protocol: {train_share: 0.95}
 
 representation:
-  body_outline: {whitening: {rank: 128, between_walks: 0}}
+  body_outline: {whitening: {rank: 128, between_walks: 0}, weight: 10}
   head_outline: {whitening: {rank: 128, between_walks: 0}}
   leg_outline: {whitening: {rank: 128, between_walks: 0}}
   leg_strips: {whitening: {rank: 128, between_walks: 0}}
   row_widths: {whitening: {rank: 128, between_walks: 0}}
+  cadence: {weight: 0.3} # More would blur the line between enrolled people and strangers.

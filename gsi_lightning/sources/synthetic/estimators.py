@@ -17,6 +17,7 @@ from gsi_lightning.sources.synthetic.viewpoint import Viewpoint
 
 ARMS = [list(arm) for arm in zip(body.SHOULDERS, body.ELBOWS, body.WRISTS, strict=True)]
 LEGS = [list(leg) for leg in zip(body.KNEES, body.ANKLES, HEELS, TOES, strict=True)]
+PELVIS = [body.HIP_CENTER, body.SPINE_CENTER, *body.HIPS]
 COVERED = body.SHOULDERS + body.HIPS + body.KNEES  # by a coat
 SWAPPED_LEGS = 0.015  # The chance that a run of frames with the legs exchanged begins.
 
@@ -33,27 +34,29 @@ def depth_sensor(
 ) -> Estimate:
     """Like a Kinect, in true metres. `model` draws what stays the same for one make of sensor."""
     points = motion.points.copy()
-    trunk = points[:, body.SHOULDER_CENTER] - points[:, body.HIP_CENTER]
-    # Each make has its own idea of where the joints of the spine lie.
-    points[:, body.SPINE_CENTER] -= model.uniform(0, 0.35) * trunk
-    points[:, body.HIP_CENTER] += model.uniform(0, 0.12) * trunk
-    points[:, body.SHOULDER_CENTER] += model.uniform(0, 0.12) * trunk
-    points[:, ARMS[0] + ARMS[1]] -= model.uniform(0, 0.14) * trunk[:, None]
-    points[:, body.NECK] = points[:, [body.HEAD, body.SHOULDER_CENTER]].mean(axis=1)
-
+    _move_trunk_joints(points, model)
     # From the side it expects a body that faces it, and turns the trunk to fit.
-    towards = 1 if viewpoint.far_side else -1
-    turn = np.radians(model.uniform(0, 45) + rng.normal(0, 14)) * towards
-    _turn_trunk(points, turn * _sideways(viewpoint))
+    towards = (1 if viewpoint.far_side else -1) * _sideways(viewpoint)
+    _turn_trunk(points, np.radians(model.uniform(15, 60) + rng.normal(0, 14)) * towards)
+    # It sees only the body's near surface, and so puts the pelvis too close.
+    points[:, PELVIS, 2] -= towards * model.uniform(0, 0.06)
+    _guess_far_arm(points, motion, viewpoint, rng, 0.08)
+
+    # Some passes are tracked far worse than others.
+    severity = rng.lognormal(-0.1, 0.35)
+    errors = _error(motion, rng, 22) * _difficulty(viewpoint) * 0.005
+    errors += _jitter(points.shape, rng) * _difficulty(viewpoint) * model.uniform(0.004, 0.014)
     # It cannot see where the trunk ends and the legs begin.
-    pelvis = [body.HIP_CENTER, body.SPINE_CENTER, *body.HIPS]
-    points[:, pelvis] += _error(motion, rng, 1) * (0.02, 0.022, 0.01)
-    points[:, body.KNEES] += _error(motion, rng, 1) * (0.005, 0.012, 0.005)
-    points[:, [body.HEAD, body.NECK]] += _error(motion, rng, 1) * (0.015, 0.005, 0.015)
-    _guess_far_arm(points, motion, viewpoint, rng, 0.06)
-    points += _error(motion, rng, 22) * _difficulty(viewpoint) * 0.008
-    points += _jitter(points.shape, rng) * _difficulty(viewpoint) * model.uniform(0.004, 0.014)
+    errors[:, PELVIS] += _error(motion, rng, 1) * (0.018, 0.02, 0.012)
+    errors[:, body.HIP_CENTER] += _error(motion, rng, 1)[:, 0] * 0.006
+    errors[:, body.KNEES] += _error(motion, rng, 1) * (0.005, 0.01, 0.005)
+    errors[:, [body.HEAD, body.NECK]] += _error(motion, rng, 1) * (0.018, 0.005, 0.018)
+    for leg in LEGS:  # A leg is lost while it passes the other, and found again late.
+        errors[:, leg] += _error(motion, rng, 1) * (0.03, 0.005, 0.01) * [[0.55], [1], [1], [1]]
+    points += severity * errors
+    _misjudge_sizes(points, rng)
     _swap_legs(points, rng)
+    points[:, body.NECK] = points[:, [body.HEAD, body.SHOULDER_CENTER]].mean(axis=1)
     hidden = np.zeros((len(points), 17), bool)
     return Estimate(viewpoint.seen(points[:, :17]), body.JOINTS, hidden)
 
@@ -139,6 +142,31 @@ def _hidden(motion: Motion, viewpoint: Viewpoint) -> Bool[np.ndarray, "frame 22"
     return hidden
 
 
+def _move_trunk_joints(points: Points, model: np.random.Generator) -> None:
+    """Each make of sensor has its own idea of where in the trunk its joints lie."""
+    hips = points[:, [body.HIP_CENTER]]
+    trunk = points[:, [body.SHOULDER_CENTER]] - hips
+    points[:, [body.SPINE_CENTER]] -= model.uniform(0, 0.3) * trunk
+    points[:, body.HIPS] = hips + model.uniform(0.45, 1) * (points[:, body.HIPS] - hips)
+    points[:, [body.HIP_CENTER]] += model.uniform(0, 0.12) * trunk
+    points[:, PELVIS] += model.uniform(0, 0.12) * trunk
+    points[:, [body.SHOULDER_CENTER, body.HEAD]] += model.uniform(0, 0.16) * trunk
+    points[:, ARMS[0] + ARMS[1]] -= model.uniform(0, 0.14) * trunk
+
+
+def _misjudge_sizes(points: Points, rng: np.random.Generator) -> None:
+    """A depth sensor settles on a body's proportions anew for each walk, at times badly."""
+    scores = rng.standard_t(4, size=4).clip(-5, 5)
+    pelvis, floor, size, swing = scores * (0.025, 0.015, 0.01, 0.1)  # two lengths and two shares
+    points[:, PELVIS, 1] += pelvis
+    points[:, body.KNEES, 1] += (pelvis + floor) / 2
+    points[:, body.ANKLES, 1] += floor
+    points *= 1 + size
+    legs = body.KNEES + body.ANKLES
+    forward = points[:, legs, 0] - points[:, [body.HIP_CENTER], 0]
+    points[:, legs, 0] += (forward - forward.mean(axis=0)) * swing
+
+
 def _turn_trunk(points: Points, angle: float) -> None:
     """Turn the shoulders and the hips about the spine. The arms go with their shoulders."""
     cos, sin = np.cos(angle), np.sin(angle)
@@ -156,10 +184,15 @@ def _guess_far_arm(
 ) -> None:
     """An arm behind the trunk swings too little, in a place that is off by `error` metres."""
     arm, unseen = ARMS[viewpoint.far_side], _sideways(viewpoint)
-    hanging = points[:, arm] - points[:, arm[:1]]
-    points[:, arm] -= (hanging - hanging.mean(axis=0)) * unseen * rng.uniform(0, 1)
-    offsets = _error(motion, rng, 3).cumsum(axis=1)  # The elbow inherits the shoulder's error.
-    points[:, arm] += offsets * error * unseen * rng.uniform(0.3, 1.2)
+    bones = np.diff(points[:, arm], axis=1)
+    lengths = np.linalg.norm(bones, axis=-1, keepdims=True)
+    bones -= (bones - bones.mean(axis=0)) * unseen * rng.uniform(0, 1)
+    offsets = _error(motion, rng, 3) * error * unseen * rng.uniform(0.3, 1.2)
+    bones += offsets[:, 1:]
+    bones *= lengths / np.linalg.norm(bones, axis=-1, keepdims=True)
+    bones *= 1 + rng.normal(0, error * unseen, size=(2, 1))
+    points[:, arm[0]] += 0.6 * offsets[:, 0]
+    points[:, arm[1:]] = points[:, arm[:1]] + bones.cumsum(axis=1)
 
 
 def _swap_legs(points: Points, rng: np.random.Generator) -> None:
