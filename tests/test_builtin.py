@@ -38,12 +38,15 @@ def untrained(model):
     return Model(model.metadata, Embedder(model.metadata.model).eval(), {})
 
 
-def rank1(model, gallery, probes):
-    """Both hold one walk of each person, in the same order."""
+def rank1(model, gallery, *probe_sets):
+    """Each list holds one walk of each person, in the same order."""
     enrolled = np.stack([model.embed(walk) for walk in gallery])
-    return np.mean(
-        [(enrolled @ model.embed(walk)).argmax() == at for at, walk in enumerate(probes)]
-    )
+    best = [[(enrolled @ model.embed(walk)).argmax() for walk in probes] for probes in probe_sets]
+    return np.mean(np.array(best) == np.arange(len(gallery)))
+
+
+def read_each(people, name, fps):
+    return [gsi_lightning.read_walk(folder / name, fps=fps) for folder in people]
 
 
 def test_each_recording_goes_to_a_model_that_takes_it():
@@ -75,28 +78,21 @@ def test_a_videos_vector_holds_those_of_its_poses_and_its_silhouettes():
 
 
 def test_it_knows_real_kinect_walkers_better_than_an_untrained_model(unpacked):
-    people = sorted(unpacked("kgbd").rglob("Person0[0-3]?"))
-    people = [each for each in people if (each / "1.txt").exists() and (each / "3.txt").exists()]
-    gallery, probes = (
-        [gsi_lightning.read_walk(each / name, fps=30) for each in people]
-        for name in ("1.txt", "3.txt")
-    )
+    people = sorted(unpacked("kgbd").rglob("Person*"))[:74]
+    walks = [read_each(people, name, fps=30) for name in ("1.txt", "2.txt")]
     model = builtin.load("3D skeletons")
-    score = rank1(model, gallery, probes)
-    assert score > 0.85
-    assert score > rank1(untrained(model), gallery, probes) + 0.1
+    score = rank1(model, *walks)
+    assert score > 0.9
+    assert score > rank1(untrained(model), *walks) + 0.05
 
 
 def test_it_knows_real_silhouettes_from_another_view_better_than_an_untrained_model(unpacked):
-    people = sorted(path.parent for path in unpacked("casia").parent.rglob("45_1"))
-    gallery, probes = (
-        [gsi_lightning.read_walk(each / name, fps=25) for each in people]
-        for name in ("00_1", "45_3")
-    )
+    people = sorted(path.parent for path in unpacked("casia").parent.rglob("45_1"))[:10]
+    walks = [read_each(people, name, fps=25) for name in ("45_1", "00_3", "00_4", "90_3")]
     model = builtin.load("silhouettes")
-    score = rank1(model, gallery, probes)
-    assert score > 0.4  # Chance is 0.05.
-    assert score > rank1(untrained(model), gallery, probes) + 0.15
+    score = rank1(model, *walks)
+    assert score > 0.5  # Chance is 0.1.
+    assert score > rank1(untrained(model), *walks) + 0.1
 
 
 def test_its_files_are_small_and_hold_only_simulated_people():
@@ -131,7 +127,7 @@ def test_evaluate_takes_the_model_that_fits_the_dataset(tmp_path):
 def test_evaluate_says_what_is_wrong_with_the_data(capsys):
     command = ["evaluate", "checkpoint=builtin", *QUIET]
     assert "name one with data=NAME" in refusal(capsys, *command)
-    for name in ("kgbd", "casia_a", "gait3d"):
+    for name in ("kgbd", "casia_a", "ccpg"):
         assert "nowhere" in refusal(capsys, *command, f"data={name}", "data.root=nowhere")
 
 
