@@ -80,7 +80,7 @@ def _outline(part: Part, viewpoint: Viewpoint) -> Float[np.ndarray, "frame point
     """Points around each of a part's ellipsoids, in the image."""
     centres = np.stack([each.centre for each in part], axis=1)
     radii = np.stack([each.radii for each in part])
-    # OpenCV also fills the pixels that an edge touches, which adds about a centimetre.
+    # OpenCV also fills the pixels that an edge touches, so each is drawn a little smaller.
     apparent = np.sqrt(radii**2 @ viewpoint.rotation[:, :2] ** 2) - 0.005
     nearness = viewpoint.distance / viewpoint.seen(centres)[..., 2:]
     rings = viewpoint.projected(centres)[:, :, None] + (nearness * apparent)[:, :, None] * CIRCLE
