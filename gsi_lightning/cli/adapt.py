@@ -5,7 +5,9 @@ from pathlib import Path
 from pydantic import Field
 
 from gsi_lightning.cli.arguments import ReadingOptions, fail_for, parse_args
+from gsi_lightning.errors import InputError
 from gsi_lightning.outputs import check_replaceable
+from gsi_lightning.recognition import builtin
 from gsi_lightning.recognition.batch import use_files, walk_files
 from gsi_lightning.recognition.model import MIN_ADAPTING_WALKS, SAVED_MARK, load_model
 
@@ -18,6 +20,8 @@ class AdaptOptions(ReadingOptions):
 
 def main(args: list[str]) -> None:
     options = parse_args(AdaptOptions, args)
+    if builtin.is_named(options.checkpoint):
+        raise InputError("the built-in model adapts to its gallery by itself; go on to gsi enroll")
     check_replaceable([options.out], SAVED_MARK)  # Reading the walks can take long.
     workers = options.start_computing()
     model = load_model(options.checkpoint, plugins=options.plugins)

@@ -17,8 +17,9 @@ Train a model, and score it on subjects that it never saw.
   gsi train -m representation=gsi_joints,gsi_lines size=4,8 seed=0,1,2
   gsi train -m +sweep=rendering hydra/launcher=joblib
 
-data            synthetic, kgbd, kth, casia_a, casia_b, casia_c, gridds, folder, ou_mvlp,
-                gait3d, grew, ccpg or sustech1k; several as data=[a,b] data.a.root=PATH ...
+data            synthetic, varied, kgbd, kth, casia_a, casia_b, casia_c, gridds, folder,
+                ou_mvlp, gait3d, grew, ccpg or sustech1k;
+                several as data=[a,b] data.a.root=PATH ...
 representation  gsi_joints, gsi_lines, gei, ... or a list of them to fuse
 experiment      gsi_plus, gei_plus, hybrid, body_size, paper_casia_b, paper_gridds,
                 gaitbase, deepgaitv2, skeletongait or gaitgraph2

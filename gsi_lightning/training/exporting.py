@@ -5,11 +5,11 @@ from pathlib import Path
 from gsi_lightning.data.workers import cores
 from gsi_lightning.errors import InputError
 from gsi_lightning.recognition import exporting
-from gsi_lightning.recognition.model import load_model
 from gsi_lightning.training import datasets
 from gsi_lightning.training.config import ExportConfig
 from gsi_lightning.training.hardware import torch_threads
 from gsi_lightning.training.measuring import export_cycles
+from gsi_lightning.training.scoring import chosen_model
 
 DEFAULT_NAMES = {
     "onnx": "model.onnx",
@@ -30,7 +30,7 @@ def export(config: ExportConfig) -> Path:
     if config.checkpoint is None:
         raise InputError("give checkpoint=PATH")
     device = config.trainer.device_type() if config.what == "embeddings" else "cpu"
-    model = load_model(config.checkpoint, device, config.plugins)
+    model = chosen_model(config, device)
     with torch_threads(config.threads or cores()):
         if config.what == "onnx":
             exporting.export_onnx(model, out)
