@@ -8,10 +8,10 @@ import torch
 from torch.nn.functional import normalize
 
 from gsi_lightning.models.calibration import Calibration
-from gsi_lightning.recognition.comparing import Branch, Comparer
+from gsi_lightning.recognition.comparing import BranchSpan, Comparer
 from gsi_lightning.recognition.deciding import Rule, Strangers, validation_rule
 
-BRANCHES = {"a": Branch(40, 0.75), "b": Branch(24, 0.25)}
+BRANCHES = {"a": BranchSpan(40, 0.75), "b": BranchSpan(24, 0.25)}
 new_comparer = partial(Comparer, branches=BRANCHES, distance="cosine", adapt=True)
 
 
@@ -73,7 +73,7 @@ def test_adapting_undoes_what_varies_between_one_persons_walks():
     people, nuisance = torch.randn(20, 640), torch.randn(2, 640)
     varied = [walks_of(people + 2 * torch.randn(20, 2) @ nuisance, 2) for _ in range(4)]
     gallery, numbers = torch.cat(varied[:3]), np.tile(np.arange(20), 3)
-    right, wide = {}, {"a": Branch(640, 1)}
+    right, wide = {}, {"a": BranchSpan(640, 1)}
     for adapt in (False, True):
         scores = Comparer(gallery, numbers, wide, "cosine", adapt).to_people(varied[3])
         right[adapt] = int((scores.argmax(dim=1) == torch.arange(20)).sum())

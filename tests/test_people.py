@@ -139,7 +139,8 @@ def test_identify_uses_the_models_distance(people, capsys):
     Gallery("g.npz", model).enroll_all((name, people / name / "w0.csv") for name in names)
     capsys.readouterr()
     probe = people / "p20" / "w1.csv"
-    assert gsi("identify", "checkpoint=run", "gallery=g.npz", probe, "format=json", "top=14") == 0
+    args = ["checkpoint=run", "gallery=g.npz", "format=json", "top=14", "adapt=false"]
+    assert gsi("identify", *args, probe) == 0
     (answer,) = json.loads(capsys.readouterr().out)
 
     def mean(path):

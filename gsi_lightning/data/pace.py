@@ -57,14 +57,19 @@ def _stride_seconds_at_any_speed(
     time = recording.time[frames_with_walker(recording)]
     enough = MIN_COVERAGE * np.ptp(time) if len(time) else 0
     # A long recording may be mostly standing and turning, whose rhythm looks like slow strides.
-    if _are_likely(durations) and (durations.sum() > enough or len(durations) >= MIN_STRIDES):
+    is_covered = durations.sum() > enough
+    if _are_likely(durations) and (is_covered or len(durations) >= MIN_STRIDES):
         return durations
-    # In slow motion, single steps can pass for slow strides, and the true ones fill as much time.
-    to_beat = (2 if _are_likely(durations) else AS_MUCH) * durations.sum()
+    if is_covered and recording.points is None:  # A silhouette repeats after any number of strides.
+        return durations
+    # In slow motion, a skeleton's single steps can pass for slow strides. The true ones are then
+    # twice as long, and fill as much time.
+    to_beat = max(enough, (2 if _are_likely(durations) else AS_MUCH) * durations.sum())
+    longest = 2.5 * np.median(durations) if is_covered else np.inf
     for speed in OTHER_SPEEDS:
         retimed, _ = find_stretches(replace(recording, time=recording.time / speed))
         found = stride_seconds(retimed)
-        if _are_likely(found) and found.sum() * speed > max(enough, to_beat):
+        if _are_likely(found) and found.sum() * speed > to_beat and found[0] * speed < longest:
             return found * speed
     return durations
 

@@ -23,7 +23,7 @@ MIN_SHRINKAGE = 0.5
 
 
 @dataclass(frozen=True)
-class Branch:
+class BranchSpan:
     """Its number of columns in a vector, and its share of the cosine."""
 
     columns: int
@@ -40,7 +40,7 @@ class Comparer:
         self,
         walks: Vectors,
         people: People,
-        branches: Mapping[str, Branch],
+        branches: Mapping[str, BranchSpan],
         distance: Distance,
         adapt: bool,
     ) -> None:

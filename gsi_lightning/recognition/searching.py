@@ -9,7 +9,7 @@ import torch
 
 from gsi_lightning.models.distances import Distance
 from gsi_lightning.recognition import deciding
-from gsi_lightning.recognition.comparing import Branch, Comparer
+from gsi_lightning.recognition.comparing import BranchSpan, Comparer
 from gsi_lightning.recognition.deciding import Rule, Strangers, Verdict
 from gsi_lightning.recognition.gallery_file import Enrolled, Entry
 from gsi_lightning.recognition.model import Model, WalkEmbedding
@@ -107,9 +107,9 @@ class Search:
         return deciding.validation_rule(self.calibration, self.walks, self.people, false_accept)
 
 
-def _branches(model: Model) -> dict[str, Branch]:
+def _branches(model: Model) -> dict[str, BranchSpan]:
     weights = {name: each.weight for name, each in model.embedder.config.representation.items()}
     return {
-        name: Branch(shape.numel(), weights[name] / sum(weights.values()))
+        name: BranchSpan(shape.numel(), weights[name] / sum(weights.values()))
         for name, shape in model.embedder.shapes.items()
     }

@@ -21,7 +21,7 @@ from gsi_lightning.sources.video.decoding import Frame
 MIN_HEIGHT = 360  # pixels; a smaller video is enlarged
 HELD_FOR = 0.09  # seconds for which a pose stays, since not every frame gets a look
 TICK = Fraction(1, 1000)
-Labelled = tuple[str, Float[np.ndarray, "17 2"]]
+NamedPose = tuple[str, Float[np.ndarray, "17 2"]]
 """A text, and joints in units of the frame's height."""
 
 
@@ -52,8 +52,8 @@ def save_overlay(
 
 def _with_poses(
     frames: Iterable[Frame], walks: Sequence[tuple[str, Recording]]
-) -> Iterator[tuple[Frame, list[Labelled]]]:
-    by_time: dict[float, list[Labelled]] = defaultdict(list)
+) -> Iterator[tuple[Frame, list[NamedPose]]]:
+    by_time: dict[float, list[NamedPose]] = defaultdict(list)
     for text, walk in walks:
         assert walk.pixels is not None
         joints, _ = body.to_gsi17(walk.pixels, np.zeros(walk.pixels.shape[:2], bool), walk.layout)

@@ -9,7 +9,7 @@ from scipy.optimize import linear_sum_assignment
 MAX_ABSENCE = 1.0  # seconds; someone who is gone for longer starts a new track
 SAME_PLACE = 0.08  # body heights; two bodies so near in one frame are one that was found twice
 VELOCITY_FRAMES = 8
-Rows = Int[np.ndarray, " body"]
+BodyRows = Int[np.ndarray, " body"]
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class Bodies:
     """In the same unit, which may be any."""
 
 
-def link(bodies: Bodies) -> list[Rows]:
+def link(bodies: Bodies) -> list[BodyRows]:
     """The rows of each track, in the order in which the tracks begin.
 
     A track ends where no body could be the same one, such as at a jump to another person.
@@ -48,7 +48,7 @@ def link(bodies: Bodies) -> list[Rows]:
     return [np.array(track) for track in tracks]
 
 
-def _pairs(bodies: Bodies, tracks: list[list[int]], frame: Rows) -> list[tuple[list[int], int]]:
+def _pairs(bodies: Bodies, tracks: list[list[int]], frame: BodyRows) -> list[tuple[list[int], int]]:
     """Tracks with the bodies of a frame that continue them, at the least total surprise."""
     if not tracks:
         return []
@@ -72,7 +72,7 @@ def _pairs(bodies: Bodies, tracks: list[list[int]], frame: Rows) -> list[tuple[l
 
 
 def _could_be(
-    bodies: Bodies, last: Rows, frame: Rows, growth: Float[np.ndarray, "track body"]
+    bodies: Bodies, last: BodyRows, frame: BodyRows, growth: Float[np.ndarray, "track body"]
 ) -> Bool[np.ndarray, "track body"]:
     """A walker covers at most 1.5 body heights a second, mostly sideways, and grows slowly."""
     seconds = bodies.time[frame] - bodies.time[last, None]

@@ -13,7 +13,7 @@ from gsi_lightning.sources.formats import people
 from gsi_lightning.sources.formats.conventions import MAX_COORDINATE, ROTATIONS, Conventions
 from gsi_lightning.sources.formats.timing import Timeline
 from gsi_lightning.sources.formats.tracks import MIN_TRACK_SECONDS, find_tracks
-from gsi_lightning.sources.linking import Rows
+from gsi_lightning.sources.linking import BodyRows
 from gsi_lightning.sources.recording import MAX_FRAMES, Recording, check_limit
 
 NOBODY = "it holds no poses; check that the estimator found the walker"
@@ -67,7 +67,7 @@ class Detections:
             [partial(sound._walk, tracks[who], conventions) for who in sound._lasting(tracks)]
         )
 
-    def _tracks_by_id(self) -> dict[str, Rows]:
+    def _tracks_by_id(self) -> dict[str, BodyRows]:
         """Empty if the ids cannot be trusted. A tracker leaves a few bodies without one."""
         rows: dict[str, list[int]] = {}
         for row in np.argsort(self.frame, kind="stable").tolist():
@@ -77,7 +77,7 @@ class Detections:
         is_repeated = any((np.diff(self.frame[own]) == 0).any() for own in rows.values())
         return {} if is_repeated else {who: np.array(own) for who, own in rows.items()}
 
-    def _linked_tracks(self, conventions: Conventions) -> list[Rows]:
+    def _linked_tracks(self, conventions: Conventions) -> list[BodyRows]:
         joints, _ = topology.to_gsi17(self.points, np.isnan(self.points[..., 0]), self.layout)
         if joints.shape[-1] == 3:
             order, _ = ROTATIONS[conventions.up or "y"]
@@ -86,7 +86,7 @@ class Detections:
             joints = joints * conventions.image_size
         return find_tracks(self.timeline.seconds[self.frame], joints)
 
-    def _lasting(self, tracks: dict[str, Rows]) -> list[str]:
+    def _lasting(self, tracks: dict[str, BodyRows]) -> list[str]:
         """Ghosts go before any check, since a check that they fail would list them as people."""
         seconds = self.timeline.seconds
         frame_time = np.median(np.diff(seconds)) if len(seconds) > 1 else 0
@@ -95,7 +95,7 @@ class Detections:
         ]
         return lasting or [max(tracks, key=lambda who: len(tracks[who]))]
 
-    def _walk(self, rows: Rows, conventions: Conventions) -> Recording:
+    def _walk(self, rows: BodyRows, conventions: Conventions) -> Recording:
         timeline = Timeline(self.timeline.seconds[self.frame[rows]], self.timeline.basis)
         scores = None if self.scores is None else self.scores[rows]
         return conventions.recording(self.points[rows], self.layout, timeline, scores)

@@ -83,7 +83,7 @@ def _are_frames(folder: Path, files: list[str], ending: str) -> bool:
     return False
 
 
-def _openpose_frame(path: Path, number: int) -> list[pose_json.Pose]:
+def _openpose_frame(path: Path, number: int) -> list[pose_json.JsonPose]:
     with pose_json.expecting_poses():
         return pose_json.openpose_poses(number, pose_json.load_json(path))
 

@@ -36,7 +36,7 @@ _POSE_KEY = re.compile(
 _OPENPOSE_FRAME = re.compile(r'\s*\{[^{]*"people"\s*:\s*\[\s*(\]|\{[^"]*"(person_id|\w*keypoints))')
 
 
-class Pose(NamedTuple):
+class JsonPose(NamedTuple):
     frame: int
     person: str
     numbers: list
@@ -105,16 +105,16 @@ def is_openpose_frame(path: Path) -> bool:
     return bool(_OPENPOSE_FRAME.match(file_start(path)))
 
 
-def openpose_poses(frame: int, content: Any) -> list[Pose]:
+def openpose_poses(frame: int, content: Any) -> list[JsonPose]:
     poses = []
     for person in content["people"]:
         numbers = person.get("pose_keypoints_2d") or person.get("pose_keypoints")
         if numbers:
-            poses.append(Pose(frame, _id(person.get("person_id")), numbers))
+            poses.append(JsonPose(frame, _id(person.get("person_id")), numbers))
     return poses
 
 
-def flat_detections(poses: list[Pose], conventions: Conventions) -> Detections:
+def flat_detections(poses: list[JsonPose], conventions: Conventions) -> Detections:
     values = _stacked(poses).reshape(len(poses), -1, 3)
     timeline, frame = frame_timeline([pose.frame for pose in poses], conventions)
     layout = unnamed_layout(values.shape[1], conventions)
@@ -122,7 +122,7 @@ def flat_detections(poses: list[Pose], conventions: Conventions) -> Detections:
     return Detections(timeline, frame, ids, values[..., :2], values[..., 2], layout)
 
 
-def _flat_poses(content: Any) -> dict[str, list[Pose]]:
+def _flat_poses(content: Any) -> dict[str, list[JsonPose]]:
     """The poses of each recording in AlphaPose's results, or in OpenPose's frames put together."""
     keys = _first_keys(content)
     if content == []:
@@ -138,20 +138,20 @@ def _flat_poses(content: Any) -> dict[str, list[Pose]]:
             f"it is not the JSON of {JSON_TOOLS}; save its joints as a table or an array, as "
             "docs/data.md describes"
         )
-    recordings: dict[str, list[Pose]] = {}
+    recordings: dict[str, list[JsonPose]] = {}
     for image, frame in frames:
         name, number = _image_number(image)
         recordings.setdefault(name, []).extend(openpose_poses(number, frame))
     return recordings
 
 
-def _alphapose(results: list) -> dict[str, list[Pose]]:
+def _alphapose(results: list) -> dict[str, list[JsonPose]]:
     ids = [_id(result.get("idx")) for result in results]
     is_tracked = set(ids) != {"0"}  # Without a tracker, everybody is number 0.
-    recordings: dict[str, list[Pose]] = {}
+    recordings: dict[str, list[JsonPose]] = {}
     for result, person in zip(results, ids, strict=True):
         name, number = _image_number(str(result["image_id"]))
-        pose = Pose(number, person if is_tracked else "", result["keypoints"])
+        pose = JsonPose(number, person if is_tracked else "", result["keypoints"])
         recordings.setdefault(name, []).append(pose)
     return recordings
 
@@ -168,7 +168,7 @@ def _mmpose(content: Any, conventions: Conventions) -> Detections:
     poses, scores = [], []
     for frame in frames:
         for body in frame["instances"]:
-            poses.append(Pose(frame["frame_id"], _id(body.get("track_id")), body["keypoints"]))
+            poses.append(JsonPose(frame["frame_id"], _id(body.get("track_id")), body["keypoints"]))
             scores.append(body.get("keypoint_scores") or [1] * len(body["keypoints"]))
     points = _joints(poses)
     _, joints, axes = points.shape
@@ -186,7 +186,7 @@ def _mmpose(content: Any, conventions: Conventions) -> Detections:
 def _azure_kinect(content: Any, conventions: Conventions) -> Detections:
     frames = content["frames"]
     poses = [
-        Pose(at, _id(body.get("body_id")), body["joint_positions"])
+        JsonPose(at, _id(body.get("body_id")), body["joint_positions"])
         for at, frame in enumerate(frames)
         for body in frame["bodies"]
     ]
@@ -201,7 +201,7 @@ def _azure_kinect(content: Any, conventions: Conventions) -> Detections:
     return Detections(timeline, frame, [pose.person for pose in poses], points, None, layout)
 
 
-def _stacked(poses: list[Pose]) -> Float[np.ndarray, "body ..."]:
+def _stacked(poses: list[JsonPose]) -> Float[np.ndarray, "body ..."]:
     if not poses:
         raise InputError(NOBODY)
     if len({len(pose.numbers) for pose in poses}) > 1:
@@ -209,7 +209,7 @@ def _stacked(poses: list[Pose]) -> Float[np.ndarray, "body ..."]:
     return np.array([pose.numbers for pose in poses], float)
 
 
-def _joints(poses: list[Pose]) -> Float[np.ndarray, "body joint axis"]:
+def _joints(poses: list[JsonPose]) -> Float[np.ndarray, "body joint axis"]:
     points = _stacked(poses)
     if points.ndim != 3 or points.shape[2] not in (2, 3):
         raise InputError("its joints do not have two or three coordinates each; export it again")

@@ -8,7 +8,7 @@ from jaxtyping import Float
 from gsi_lightning.skeleton import topology
 from gsi_lightning.skeleton.cleaning import without_strays
 from gsi_lightning.skeleton.soundness import SECONDS, running_median
-from gsi_lightning.sources.linking import MAX_ABSENCE, Bodies, Rows, link
+from gsi_lightning.sources.linking import MAX_ABSENCE, Bodies, BodyRows, link
 from gsi_lightning.sources.recording import Recording
 
 MIN_TRACK_SECONDS = 0.5
@@ -21,11 +21,11 @@ SAME_BUILD = 0.03  # the share by which one person's bones differ between two pa
 CLEAR_MAJORITY = 1.5  # times as many frames
 # The bones that end in these joints, on either side.
 LIMB_ENDS = [topology.ELBOWS, topology.WRISTS, topology.KNEES, topology.ANKLES]
-Joints = Float[np.ndarray, "body 17 axis"]
+TrackedJoints = Float[np.ndarray, "body 17 axis"]
 Build = Float[np.ndarray, "bone 2"]
 
 
-def find_tracks(time: Float[np.ndarray, " body"], joints: Joints) -> list[Rows]:
+def find_tracks(time: Float[np.ndarray, " body"], joints: TrackedJoints) -> list[BodyRows]:
     """The rows of each track, from bodies whose second axis is the vertical one."""
     bodies, rows = _measured(time, joints)
     return [rows[track] for track in link(bodies)]
@@ -64,7 +64,7 @@ def split_at_jumps(walk: Recording) -> list[Recording]:
     return [_only(walk, own) for own in walkers]
 
 
-def _measured(time: Float[np.ndarray, " body"], joints: Joints) -> tuple[Bodies, Rows]:
+def _measured(time: Float[np.ndarray, " body"], joints: TrackedJoints) -> tuple[Bodies, BodyRows]:
     """The bodies that have a trunk, and their rows. Legs are too often out of view to be used."""
     hips = _mean_of_known(joints[:, topology.HIPS])
     shoulders = _mean_of_known(joints[:, topology.SHOULDERS])
@@ -77,13 +77,13 @@ def _mean_of_known(pair: Float[np.ndarray, "body 2 axis"]) -> Float[np.ndarray, 
     return np.where(np.isnan(pair), pair[:, ::-1], pair).mean(axis=1)
 
 
-def _jumps(bodies: Bodies) -> Rows:
+def _jumps(bodies: Bodies) -> BodyRows:
     """The rows whose body is far from that of the row before."""
     moves = np.abs(np.diff(bodies.place, axis=0)) / bodies.height[1:, None]
     return np.flatnonzero((moves > SMOOTH_MOVES[: moves.shape[1]]).any(axis=1)) + 1
 
 
-def _linked_around(jumps: Rows, bodies: Bodies) -> list[Rows]:
+def _linked_around(jumps: BodyRows, bodies: Bodies) -> list[BodyRows]:
     """Tracks from one body a frame. Between the jumps, a few frames a second are enough to link."""
     steps = np.diff(bodies.time, prepend=bodies.time[0])
     time = steps.clip(max=0.9 * MAX_ABSENCE).cumsum()
@@ -96,13 +96,13 @@ def _linked_around(jumps: Rows, bodies: Bodies) -> list[Rows]:
     return [np.concatenate([stands_for[at] for at in track]) for track in tracks]
 
 
-def _walkers(tracks: list[Rows], joints: Joints, min_frames: float) -> list[Rows]:
+def _walkers(tracks: list[BodyRows], joints: TrackedJoints, min_frames: float) -> list[BodyRows]:
     """The frames of each person, in order of appearance, without those of passing intruders.
 
     Sensors skip frames, so a jump alone does not show another person. It does if the two bodies
     take turns, or if their bones differ.
     """
-    people: list[list[Rows]] = []
+    people: list[list[BodyRows]] = []
     builds: list[Build] = []
     longest_around = np.zeros(len(joints), int)  # the length of a track that spans each frame
     for track in sorted(tracks, key=len, reverse=True):
@@ -123,7 +123,7 @@ def _walkers(tracks: list[Rows], joints: Joints, min_frames: float) -> list[Rows
     return sorted((np.sort(np.concatenate(own)) for own in people), key=lambda rows: rows[0])
 
 
-def _build(joints: Joints) -> Build:
+def _build(joints: TrackedJoints) -> Build:
     """The range in which the trunk's length mostly lies, and that of each bone of the limbs."""
     bones = np.linalg.norm(joints - joints[:, topology.PARENTS], axis=-1)
     trunk = bones[:, topology.SHOULDER_CENTER] + bones[:, topology.SPINE_CENTER]
@@ -142,6 +142,6 @@ def _are_alike(first: Build, second: Build) -> bool:
     return bool((shortest - longest <= SAME_BUILD * longest + noise / 2).all())
 
 
-def _only(walk: Recording, frames: Rows) -> Recording:
+def _only(walk: Recording, frames: BodyRows) -> Recording:
     arrays: dict = {name: array[frames] for name, array in walk.arrays().items()}
     return replace(walk, **arrays)

@@ -12,7 +12,7 @@ from jaxtyping import Bool, Float
 from gsi_lightning.skeleton import topology as body
 from gsi_lightning.skeleton.profile import HEELS, NOSE, PROFILE_JOINTS, TOES
 from gsi_lightning.sources.synthetic.outfits import Outfit
-from gsi_lightning.sources.synthetic.people import WAVES, Motion, Points, waves
+from gsi_lightning.sources.synthetic.people import WAVES, BodyPoints, Movement, waves
 from gsi_lightning.sources.synthetic.viewpoint import Viewpoint
 
 ARMS = [list(arm) for arm in zip(body.SHOULDERS, body.ELBOWS, body.WRISTS, strict=True)]
@@ -23,15 +23,15 @@ SWAPPED_LEGS = 0.015  # The chance that a run of frames with the legs exchanged 
 
 
 @dataclass(frozen=True)
-class Estimate:
+class Estimated:
     points: Float[np.ndarray, "frame joint axis"]
     layout: tuple[str, ...]
     hidden: Bool[np.ndarray, "frame joint"]
 
 
 def depth_sensor(
-    motion: Motion, viewpoint: Viewpoint, model: np.random.Generator, rng: np.random.Generator
-) -> Estimate:
+    motion: Movement, viewpoint: Viewpoint, model: np.random.Generator, rng: np.random.Generator
+) -> Estimated:
     """Like a Kinect, in true metres. `model` draws what stays the same for one make of sensor."""
     points = motion.points.copy()
     _move_trunk_joints(points, model)
@@ -58,12 +58,12 @@ def depth_sensor(
     _swap_legs(points, rng)
     points[:, body.NECK] = points[:, [body.HEAD, body.SHOULDER_CENTER]].mean(axis=1)
     hidden = np.zeros((len(points), 17), bool)
-    return Estimate(viewpoint.seen(points[:, :17]), body.JOINTS, hidden)
+    return Estimated(viewpoint.seen(points[:, :17]), body.JOINTS, hidden)
 
 
 def lifted_pose(
-    motion: Motion, outfit: Outfit, viewpoint: Viewpoint, rng: np.random.Generator
-) -> Estimate:
+    motion: Movement, outfit: Outfit, viewpoint: Viewpoint, rng: np.random.Generator
+) -> Estimated:
     """Like MediaPipe's world landmarks, whose depth is a guess and whose size is anybody's."""
     points = viewpoint.seen(_landmarks(motion, outfit, viewpoint, rng))
     points -= points[:, [body.HIP_CENTER]]
@@ -73,26 +73,26 @@ def lifted_pose(
     points[..., 2] += 0.02 * _error(motion, rng, 22)[..., 2]
     points[..., 2] += 0.015 * _jitter(points.shape[:2], rng)
     _find_midpoints(points)
-    return Estimate(points[:, :17], body.JOINTS, _hidden(motion, viewpoint)[:, :17])
+    return Estimated(points[:, :17], body.JOINTS, _hidden(motion, viewpoint)[:, :17])
 
 
 def flat_pose(
-    motion: Motion,
+    motion: Movement,
     outfit: Outfit,
     viewpoint: Viewpoint,
     model: np.random.Generator,
     rng: np.random.Generator,
-) -> Estimate:
+) -> Estimated:
     """Landmarks in the image. Some estimators give no heels and toes."""
     points = viewpoint.projected(_landmarks(motion, outfit, viewpoint, rng))
     count = len(PROFILE_JOINTS) if model.random() < 0.75 else NOSE + 1
     hidden = _hidden(motion, viewpoint)
-    return Estimate(points[:, :count], PROFILE_JOINTS[:count], hidden[:, :count])
+    return Estimated(points[:, :count], PROFILE_JOINTS[:count], hidden[:, :count])
 
 
 def _landmarks(
-    motion: Motion, outfit: Outfit, viewpoint: Viewpoint, rng: np.random.Generator
-) -> Points:
+    motion: Movement, outfit: Outfit, viewpoint: Viewpoint, rng: np.random.Generator
+) -> BodyPoints:
     """Where an estimator that looks at an image believes the joints to be."""
     points = motion.points.copy()
     covered = 1 + 25 * outfit.padding
@@ -109,7 +109,7 @@ def _landmarks(
 
 
 def _error(
-    motion: Motion, rng: np.random.Generator, joints: int
+    motion: Movement, rng: np.random.Generator, joints: int
 ) -> Float[np.ndarray, "frame joint 3"]:
     """An offset of about 1 that lasts for the pass, and partly follows the stride."""
     weights = rng.normal(size=(WAVES, joints, 3))
@@ -136,13 +136,13 @@ def _sideways(viewpoint: Viewpoint) -> float:
     return float(viewpoint.rotation[2, 2] ** 2)
 
 
-def _hidden(motion: Motion, viewpoint: Viewpoint) -> Bool[np.ndarray, "frame 22"]:
+def _hidden(motion: Movement, viewpoint: Viewpoint) -> Bool[np.ndarray, "frame 22"]:
     hidden = np.zeros(motion.points.shape[:2], bool)
     hidden[:, ARMS[viewpoint.far_side][1:]] = _sideways(viewpoint) > 0.7
     return hidden
 
 
-def _move_trunk_joints(points: Points, model: np.random.Generator) -> None:
+def _move_trunk_joints(points: BodyPoints, model: np.random.Generator) -> None:
     """Each make of sensor has its own idea of where in the trunk its joints lie."""
     hips = points[:, [body.HIP_CENTER]]
     trunk = points[:, [body.SHOULDER_CENTER]] - hips
@@ -154,7 +154,7 @@ def _move_trunk_joints(points: Points, model: np.random.Generator) -> None:
     points[:, ARMS[0] + ARMS[1]] -= model.uniform(0, 0.14) * trunk
 
 
-def _misjudge_sizes(points: Points, rng: np.random.Generator) -> None:
+def _misjudge_sizes(points: BodyPoints, rng: np.random.Generator) -> None:
     """A depth sensor settles on a body's proportions anew for each walk, at times badly."""
     scores = rng.standard_t(4, size=4).clip(-5, 5)
     pelvis, floor, size, swing = scores * (0.025, 0.015, 0.01, 0.1)  # two lengths and two shares
@@ -167,7 +167,7 @@ def _misjudge_sizes(points: Points, rng: np.random.Generator) -> None:
     points[:, legs, 0] += (forward - forward.mean(axis=0)) * swing
 
 
-def _turn_trunk(points: Points, angle: float) -> None:
+def _turn_trunk(points: BodyPoints, angle: float) -> None:
     """Turn the shoulders and the hips about the spine. The arms go with their shoulders."""
     cos, sin = np.cos(angle), np.sin(angle)
     rotation = np.array([[cos, 0, -sin], [0, 1, 0], [sin, 0, cos]])
@@ -180,7 +180,11 @@ def _turn_trunk(points: Points, angle: float) -> None:
 
 
 def _guess_far_arm(
-    points: Points, motion: Motion, viewpoint: Viewpoint, rng: np.random.Generator, error: float
+    points: BodyPoints,
+    motion: Movement,
+    viewpoint: Viewpoint,
+    rng: np.random.Generator,
+    error: float,
 ) -> None:
     """An arm behind the trunk swings too little, in a place that is off by `error` metres."""
     arm, unseen = ARMS[viewpoint.far_side], _sideways(viewpoint)
@@ -195,13 +199,13 @@ def _guess_far_arm(
     points[:, arm[1:]] = points[:, arm[:1]] + bones.cumsum(axis=1)
 
 
-def _swap_legs(points: Points, rng: np.random.Generator) -> None:
+def _swap_legs(points: BodyPoints, rng: np.random.Generator) -> None:
     for start in np.flatnonzero(rng.random(len(points)) < SWAPPED_LEGS):
         run = slice(start, start + rng.integers(1, 8))
         points[run, LEGS[0] + LEGS[1]] = points[run, LEGS[1] + LEGS[0]]
 
 
-def _find_midpoints(points: Points) -> None:
+def _find_midpoints(points: BodyPoints) -> None:
     """These estimators have no joints on the spine, so those follow from the others."""
     points[:, body.SHOULDER_CENTER] = points[:, body.SHOULDERS].mean(axis=1)
     points[:, body.HIP_CENTER] = points[:, body.HIPS].mean(axis=1)

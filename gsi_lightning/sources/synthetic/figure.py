@@ -8,14 +8,14 @@ from jaxtyping import Float
 from gsi_lightning.skeleton import topology as body
 from gsi_lightning.skeleton.profile import HEELS, NOSE, TOES
 from gsi_lightning.sources.synthetic.outfits import Outfit
-from gsi_lightning.sources.synthetic.people import Motion
+from gsi_lightning.sources.synthetic.people import Movement
 
-Track = Float[np.ndarray, "frame 3"]
+Trajectory = Float[np.ndarray, "frame 3"]
 BALL = np.ones(3)
 
 
 class Ellipsoid(NamedTuple):
-    centre: Track
+    centre: Trajectory
     radii: Float[np.ndarray, "3"]
     """Forwards, upwards and sideways, in metres."""
 
@@ -23,14 +23,14 @@ class Ellipsoid(NamedTuple):
 Part = list[Ellipsoid]
 
 
-def parts_of(motion: Motion, outfit: Outfit) -> list[Part]:
+def parts_of(motion: Movement, outfit: Outfit) -> list[Part]:
     parts = _head(motion, outfit) + _trunk(motion, outfit) + _bag(motion, outfit)
     for side in (0, 1):
         parts += _arm(motion, outfit, side) + _leg(motion, outfit, side)
     return parts
 
 
-def _head(motion: Motion, outfit: Outfit) -> list[Part]:
+def _head(motion: Movement, outfit: Outfit) -> list[Part]:
     head, nose, base = motion.points[:, [body.HEAD, NOSE, body.SHOULDER_CENTER]].swapaxes(0, 1)
     size = np.array([0.095, 0.09, 0.075]) * motion.traits["skull"]
     skull = Ellipsoid(head + np.array([0, 0.025, 0]), size + outfit.hair)
@@ -47,12 +47,12 @@ def _head(motion: Motion, outfit: Outfit) -> list[Part]:
     return parts
 
 
-def _trunk(motion: Motion, outfit: Outfit) -> list[Part]:
+def _trunk(motion: Movement, outfit: Outfit) -> list[Part]:
     traits, points = motion.traits, motion.points
     hips, top = points[:, body.HIP_CENTER], points[:, body.SHOULDER_CENTER]
     curve = np.array([traits["back_curve"], 0, 0])
 
-    def level(centre: Track, depth: float, width: float) -> Ellipsoid:
+    def level(centre: Trajectory, depth: float, width: float) -> Ellipsoid:
         radii = np.array([depth * traits["girth"], 0.07, width * traits["girth"] ** 0.6])
         return Ellipsoid(centre, radii + outfit.padding)
 
@@ -79,7 +79,7 @@ def _trunk(motion: Motion, outfit: Outfit) -> list[Part]:
     return parts
 
 
-def _arm(motion: Motion, outfit: Outfit, side: int) -> list[Part]:
+def _arm(motion: Movement, outfit: Outfit, side: int) -> list[Part]:
     joints = [body.SHOULDERS[side], body.ELBOWS[side], body.WRISTS[side]]
     shoulder, elbow, wrist = motion.points[:, joints].swapaxes(0, 1)
     radius = (0.045 * motion.traits["girth"] + 0.6 * outfit.padding) * BALL
@@ -89,7 +89,7 @@ def _arm(motion: Motion, outfit: Outfit, side: int) -> list[Part]:
     return [[top, middle], [middle, cuff], [Ellipsoid(wrist, 0.032 * BALL), fingers]]
 
 
-def _leg(motion: Motion, outfit: Outfit, side: int) -> list[Part]:
+def _leg(motion: Movement, outfit: Outfit, side: int) -> list[Part]:
     joints = [body.HIPS[side], body.KNEES[side], body.ANKLES[side], HEELS[side], TOES[side]]
     hip, knee, ankle, heel, toe = motion.points[:, joints].swapaxes(0, 1)
     girth = motion.traits["girth"] ** 0.7 * motion.traits["legs"] * BALL
@@ -105,7 +105,7 @@ def _leg(motion: Motion, outfit: Outfit, side: int) -> list[Part]:
     return [[thigh, joint], [joint, calf, cuff], shoe]
 
 
-def _bag(motion: Motion, outfit: Outfit) -> list[Part]:
+def _bag(motion: Movement, outfit: Outfit) -> list[Part]:
     if outfit.bag == "none":
         return []
     size, points = outfit.bag_size, motion.points
@@ -122,5 +122,5 @@ def _bag(motion: Motion, outfit: Outfit) -> list[Part]:
     return [[Ellipsoid(centre + half, radii), Ellipsoid(centre - half, radii)]]
 
 
-def _between(start: Track, end: Track, share: float) -> Track:
+def _between(start: Trajectory, end: Trajectory, share: float) -> Trajectory:
     return start + share * (end - start)

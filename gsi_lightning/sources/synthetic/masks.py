@@ -8,10 +8,10 @@ from jaxtyping import Float, Int, UInt8
 from gsi_lightning.silhouette.frames import Packed, Places, normalise, stacked
 from gsi_lightning.skeleton import topology as body
 from gsi_lightning.sources.synthetic.figure import Part
-from gsi_lightning.sources.synthetic.people import Motion
+from gsi_lightning.sources.synthetic.people import Movement
 from gsi_lightning.sources.synthetic.viewpoint import Viewpoint
 
-Image = UInt8[np.ndarray, "row column"]
+Canvas = UInt8[np.ndarray, "row column"]
 ROWS, COLUMNS = 128, 96
 BODY_PIXELS = 106
 SUBPIXEL_BITS = 4
@@ -46,7 +46,7 @@ class Flaws:
 
 
 def film(
-    motion: Motion, parts: list[Part], viewpoint: Viewpoint, rng: np.random.Generator
+    motion: Movement, parts: list[Part], viewpoint: Viewpoint, rng: np.random.Generator
 ) -> tuple[Packed, Places]:
     """Normalised silhouettes, and where each would be in the image of a fixed camera."""
     import cv2
@@ -91,7 +91,7 @@ def _fixed_point(pixels: Float[np.ndarray, "frame point 2"]) -> Int[np.ndarray, 
     return np.ascontiguousarray((pixels * 2**SUBPIXEL_BITS).round(), np.int32)
 
 
-def _spoilt(image: Image, flaws: Flaws, hole_row: float, rng: np.random.Generator) -> Image:
+def _spoilt(image: Canvas, flaws: Flaws, hole_row: float, rng: np.random.Generator) -> Canvas:
     import cv2
 
     if flaws.shadow:

@@ -9,7 +9,7 @@ from gsi_lightning.skeleton import topology as body
 from gsi_lightning.skeleton.profile import HEELS, NOSE, PROFILE_PARENTS, TOES
 from gsi_lightning.sources.synthetic import walker
 
-Points = Float[np.ndarray, "frame 22 3"]
+BodyPoints = Float[np.ndarray, "frame 22 3"]
 """The 17 joints with the nose, heels and toes, in metres."""
 
 # Each trait's mean, its deviation between people, and that between one person's walks. They add
@@ -63,7 +63,9 @@ class Person:
         scores = rng.normal(size=len(TRAITS)).clip(-2.3, 2.3)
         return cls(MEAN + BETWEEN_PEOPLE * scores, HABIT * _symmetric_habits(rng))
 
-    def walk(self, rng: np.random.Generator, strides: float, fps: float, carrying: bool) -> Motion:
+    def walk(
+        self, rng: np.random.Generator, strides: float, fps: float, carrying: bool
+    ) -> Movement:
         """One of this person's walks, none of which is quite like another."""
         values = self.traits + BETWEEN_WALKS * rng.normal(size=len(TRAITS))
         traits = dict(zip(TRAITS, values.tolist(), strict=True))
@@ -79,15 +81,15 @@ class Person:
         joints = _with_habits(plain.joints, np.tensordot(waves(phase), habits, 1), traits)
         points = _with_tips(joints, phase, traits)
         points[..., 1] -= points[:, HEELS + TOES, 1].min(axis=1, keepdims=True) - 0.02
-        return Motion(plain.time, phase, points, traits)
+        return Movement(plain.time, phase, points, traits)
 
 
 @dataclass(frozen=True)
-class Motion:
+class Movement:
     time: Float[np.ndarray, " frame"]
     phase: Float[np.ndarray, " frame"]
     """In radians, from 0 when the left leg is in front."""
-    points: Points
+    points: BodyPoints
     """Along +x, with the floor at y = 0."""
     traits: walker.Traits
 
@@ -130,7 +132,7 @@ def _with_tips(
     joints: Float[np.ndarray, "frame 17 3"],
     phase: Float[np.ndarray, " frame"],
     traits: walker.Traits,
-) -> Points:
+) -> BodyPoints:
     """Add the nose, and feet that land on the heel and leave by the toe."""
     points = joints[:, [*range(17), *PROFILE_PARENTS[17:]]]
     nod = traits["stoop"]
