@@ -11,7 +11,7 @@ from gsi_lightning.sources.synthetic.figure import Part
 from gsi_lightning.sources.synthetic.people import Movement
 from gsi_lightning.sources.synthetic.viewpoint import Viewpoint
 
-Canvas = UInt8[np.ndarray, "row column"]
+GreyCanvas = UInt8[np.ndarray, "row column"]
 ROWS, COLUMNS = 128, 96
 BODY_PIXELS = 106
 SUBPIXEL_BITS = 4
@@ -91,7 +91,9 @@ def _fixed_point(pixels: Float[np.ndarray, "frame point 2"]) -> Int[np.ndarray, 
     return np.ascontiguousarray((pixels * 2**SUBPIXEL_BITS).round(), np.int32)
 
 
-def _spoilt(image: Canvas, flaws: Flaws, hole_row: float, rng: np.random.Generator) -> Canvas:
+def _spoilt(
+    image: GreyCanvas, flaws: Flaws, hole_row: float, rng: np.random.Generator
+) -> GreyCanvas:
     import cv2
 
     if flaws.shadow:
