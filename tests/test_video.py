@@ -194,3 +194,9 @@ def test_render_never_replaces_its_input(images, capsys):
     for _ in range(2):
         assert gsi("render", "pose.mp4", "out=seen") == 0
     assert "would be replaced" in refusal(capsys, "render", "seen/pose.mp4", "out=seen")
+
+
+@pytest.mark.parametrize("clip", ["person13_walking_d1", "person15_walking_d4"])
+def test_a_jittery_skeleton_is_not_taken_for_fast_motion(shared, clip):
+    for walk in read_walks(shared / "kth" / f"{clip}_uncomp.avi"):
+        assert walk.cycles(partial=True)["seconds"].min() > 0.75

@@ -5,13 +5,17 @@ from dataclasses import replace
 import numpy as np
 from jaxtyping import Float
 
-from gsi_lightning.data.stretches import Stretch, find_stretches, frames_with_walker, stride_seconds
+from gsi_lightning.data.stretches import (
+    LIKELY_STRIDES,
+    Stretch,
+    find_stretches,
+    frames_with_walker,
+    stride_seconds,
+)
 from gsi_lightning.errors import InputError
 from gsi_lightning.skeleton.strides import USUAL_STRIDE
 from gsi_lightning.sources.recording import Recording
 
-# Seconds. The walks of KGBD lie between 0.95 and 1.62. Only the user's word can widen this.
-LIKELY_STRIDES = (0.75, 1.75)
 # The fastest comes first, because in slow motion a pose estimator's jitter looks like steps.
 OTHER_SPEEDS = (8, 4, 2, 0.5, 0.25)
 COMMON_RATES = (10, 15, 20, 25, 30, 50, 60, 100, 120, 200, 240)
@@ -69,6 +73,8 @@ def _stride_seconds_at_any_speed(
     for speed in OTHER_SPEEDS:
         retimed, _ = find_stretches(replace(recording, time=recording.time / speed))
         found = stride_seconds(retimed)
+        if speed < 1 and len(found) < 2:  # In a short pass, one step with some jitter looks so too.
+            continue
         if _are_likely(found) and found.sum() * speed > to_beat and found[0] * speed < longest:
             return found * speed
     return durations

@@ -13,7 +13,8 @@ from gsi_lightning.skeleton.soundness import collapsed_poses
 from gsi_lightning.skeleton.strides import Strides, explained, tile
 from gsi_lightning.sources.recording import Recording
 
-DOUBLED_STRIDE = 1.75  # seconds; hardly anybody takes longer for one
+# Seconds. The walks of KGBD lie between 0.95 and 1.62. Only the user's word can widen this.
+LIKELY_STRIDES = (0.75, 1.75)
 MIN_TRAVEL = 0.5  # body heights across the image
 
 
@@ -56,9 +57,10 @@ def find_stretches(recording: Recording) -> tuple[list[Stretch], int]:
 
 
 def _strides_of(segment: cleaning.Segment, recording: Recording) -> Strides:
-    """Where a video's skeleton misses steps, its silhouettes may show them."""
+    """Where a video's skeleton misses steps or adds some, its silhouettes may do better."""
     own = skeleton_strides(segment)
-    is_sound = len(own.spans) and np.median(np.diff(own.spans)) < DOUBLED_STRIDE
+    shortest, longest = LIKELY_STRIDES
+    is_sound = len(own.spans) and shortest < np.median(np.diff(own.spans)) < longest
     if is_sound or recording.silhouettes is None or recording.places is None:
         return own
     frames = np.searchsorted(recording.time, segment.time)
