@@ -70,10 +70,12 @@ def _stride_seconds_at_any_speed(
     # twice as long, and fill as much time.
     to_beat = max(enough, (2 if _are_likely(durations) else AS_MUCH) * durations.sum())
     longest = 2.5 * np.median(durations) if is_covered else np.inf
+    is_plausible_video = recording.pixels is not None and _are_likely(durations)
     for speed in OTHER_SPEEDS:
         retimed, _ = find_stretches(replace(recording, time=recording.time / speed))
         found = stride_seconds(retimed)
-        if speed < 1 and len(found) < 2:  # In a short pass, one step with some jitter looks so too.
+        # Jittery steps look like quick strides too, above all in a video's skeleton.
+        if speed < 1 and (len(found) < 2 or is_plausible_video):
             continue
         if _are_likely(found) and found.sum() * speed > to_beat and found[0] * speed < longest:
             return found * speed
