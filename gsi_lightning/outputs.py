@@ -1,6 +1,7 @@
 """A command replaces only its own earlier output, which it knows by a mark inside each file."""
 
 import mmap
+import re
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -10,6 +11,11 @@ from gsi_lightning.errors import InputError
 def mark(kind: str) -> str:
     """The text that a file of this kind holds in its metadata."""
     return f"gsi-lightning output: {kind}"
+
+
+def safe_name(text: str, length: int = 80) -> str:
+    """A user's text as part of a file's name, with nothing that a path or a shell would read."""
+    return re.sub(r"[^\w-]+", "-", text)[:length]
 
 
 def has_text(path: Path, text: str) -> bool:

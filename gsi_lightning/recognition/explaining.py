@@ -1,7 +1,6 @@
 """Why a walk was taken for its first candidate's, as a page that a person can read."""
 
 import os
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
@@ -9,7 +8,7 @@ import numpy as np
 
 from gsi_lightning.data.batches import to_tensors
 from gsi_lightning.data.samples import SAMPLE_FRAMES
-from gsi_lightning.outputs import check_replaceable
+from gsi_lightning.outputs import check_replaceable, safe_name
 from gsi_lightning.recognition.importance import (
     PHASES,
     SEQUENCE_FIELDS,
@@ -70,7 +69,7 @@ def explain_all(
     """A numbered page for each result. The `walks` that `reader` has read are not read again."""
     videos = VideoFrames(reader or model.reader(), walks)
     for number, result in enumerate(results, 1):
-        stem = re.sub(r"[^\w-]+", "-", Path(result.probe.name).name)[:80]
+        stem = safe_name(Path(result.probe.name).name)
         _write(model, result, folder / f"{number:03}_{stem}.png", videos)
 
 

@@ -4,7 +4,6 @@ import copy
 import json
 import logging
 import os
-import re
 import warnings
 from collections.abc import Iterable
 from pathlib import Path
@@ -23,7 +22,7 @@ from gsi_lightning.errors import InputError
 from gsi_lightning.evaluation.embeddings import MARK, write_embeddings
 from gsi_lightning.files import atomic, write_text
 from gsi_lightning.models.embedder import Embedder
-from gsi_lightning.outputs import check_replaceable, has_text, mark
+from gsi_lightning.outputs import check_replaceable, has_text, mark, safe_name
 from gsi_lightning.progress import progress
 from gsi_lightning.recognition.model import Model
 from gsi_lightning.reporting.table import Table
@@ -149,7 +148,7 @@ def export_templates(model: Model, store: Store, folder: Path) -> None:
 
 
 def _safe_stem(label: Label) -> str:
-    return re.sub(r"[^\w-]+", "-", str(label).replace("/", "_"))[:60]
+    return safe_name(str(label).replace("/", "_"), 60)
 
 
 def _clear_templates(folder: Path, files: Iterable[str]) -> None:

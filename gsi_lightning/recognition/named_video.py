@@ -1,11 +1,10 @@
 """A copy of a video in which each walker carries the answer of `identify`."""
 
-import re
 from collections.abc import Sequence
 from pathlib import Path
 
 from gsi_lightning.errors import InputError
-from gsi_lightning.outputs import check_replaceable
+from gsi_lightning.outputs import check_replaceable, safe_name
 from gsi_lightning.recognition.searching import Identification
 from gsi_lightning.recognition.walks import Walk
 from gsi_lightning.sources.formats.timing import Timing
@@ -21,8 +20,7 @@ def outputs(paths: Sequence[Path], folder: Path) -> dict[Path, Path]:
         raise InputError("video= draws on videos, but none of the walks is one; leave it out")
     copies = {}
     for number, path in enumerate(videos, 1):
-        stem = re.sub(r"[^\w-]+", "-", path.stem)[:80]
-        copies[path] = folder / f"{number:03}_{stem}.mp4"
+        copies[path] = folder / f"{number:03}_{safe_name(path.stem)}.mp4"
     check_replaceable(copies.values(), PICTURE_MARK, "video")
     return copies
 

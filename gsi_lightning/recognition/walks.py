@@ -169,7 +169,7 @@ class WalkReader:
         """Each file's walks, or what is wrong with it. Videos go to worker processes."""
         results: Iterator[list[Walk] | InputError | None] = map(self._walks_or_error, paths)
         videos = [path for path in paths if path.suffix.lower() in VIDEO_SUFFIXES and path.exists()]
-        if any(self._prepared(path) is None for path in videos):
+        if any(self._prepared(path, self._reader(path)) is None for path in videos):
             self._reader(videos[0]).fetch()
             classes = list(user_classes({"poses": self.request.pose_model, **self.reading.readers}))
             task = partial(self._walks_or_error, classes=classes)
@@ -183,30 +183,30 @@ class WalkReader:
 
     def _read_file(self, path: Path) -> list[Walk]:
         reader = self._reader(path)
-        recordings = self._prepared(path)
+        recordings = self._prepared(path, reader)
         if recordings is None:
             reader.fetch()
         with naming(str(path)):
             recordings = recordings or reader.read(path)
             return self._walks(str(path), recordings, _content_of(path), reader)
 
-    def _prepared(self, path: Path) -> list[Recording] | None:
+    def _prepared(self, path: Path, reader: Reader) -> list[Recording] | None:
         """A video's walks, if a dataset that holds it has left them in the cache."""
-        reader = self._reader(path)
-        return (
-            cached_walks(Clip(path, reader, None), self.request.cache_dir) if reader.slow else None
-        )
+        if not reader.slow:
+            return None
+        return cached_walks(Clip(path, reader, None), self.request.cache_dir)
 
     def _walks(
         self, name: str, recordings: list[Recording], content: str, reader: Reader
     ) -> list[Walk]:
         if self.track:
             recordings = tracks.with_track(recordings, self.track)
+        reading = digest(reader.key())
         walks = []
         for recording in recordings:
             own_name = f"{name}#{recording.part}" if recording.part else name
             source = digest(content, recording.person)
-            walks.append(Walk(own_name, recording, source, digest(reader.key())))
+            walks.append(Walk(own_name, recording, source, reading))
         return walks
 
     def _walks_or_error(self, path: Path, classes: Sequence[type] = ()) -> list[Walk] | InputError:
