@@ -6,7 +6,7 @@ NEWEST_PYTHON ?= python3.15
 .PHONY: train test test-versions bench builtin
 
 train: .venv/ready
-	$(BIN)/python train.py representation=gsi_joints radius=8
+	$(BIN)/python train.py experiment=demo
 
 test: .venv/ready
 	$(BIN)/ruff check .

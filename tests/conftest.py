@@ -1,15 +1,26 @@
+import io
 import os
 import tarfile
 
 import pytest
 import torch
 from filelock import FileLock
+from PIL import Image
+from PIL.PngImagePlugin import PngInfo
 
 from gsi_lightning.files import default_cache_dir
+from gsi_lightning.reporting.chart import FIGURE_MARK, Chart
 from gsi_lightning.sources.video.pose_model import bundle_from_wheel, is_sound
 from tests.helpers import CHECKOUT, QUICK, QUIET, SMALL_NET, run, write_people
 
 SHARED = CHECKOUT.parent / "shared" / "data"
+
+
+def blank_figure():
+    file, text = io.BytesIO(), PngInfo()
+    text.add_text("Comment", FIGURE_MARK)
+    Image.new("L", (1, 1)).save(file, "PNG", pnginfo=text)
+    return file.getvalue()
 
 
 @pytest.fixture(scope="session")
@@ -32,6 +43,13 @@ def _private_cache(common):
 @pytest.fixture(autouse=True)
 def _own_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(autouse=True)
+def _quick_reports(request, monkeypatch):
+    """Every run lays out its charts, but saving them takes seconds, and few tests look at them."""
+    if not request.node.get_closest_marker("figures"):
+        monkeypatch.setattr(Chart, "encoded", lambda chart, format: blank_figure())
 
 
 @pytest.fixture(scope="session")

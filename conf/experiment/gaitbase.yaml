@@ -1,5 +1,5 @@
 # @package _global_
-# The published recipe for CASIA-B. docs/results.md has one that a laptop can train.
+# The published recipe for CASIA-B. gaitbase_small is one that a laptop can train.
 defaults:
   - override /representation: silhouettes
   - override /backbone: gaitbase

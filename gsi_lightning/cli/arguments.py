@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, get_origin
@@ -89,7 +90,7 @@ def parse_args[Parsed: Settings](kind: type[Parsed], args: Sequence[str]) -> Par
         if key in ("person", "remove") and key in lists:  # A name is taken as it is typed.
             values.setdefault(key, []).append(value)
         elif key in lists:
-            items = _items(value) if key == "plugins" else [os.path.expanduser(value)]
+            items = _items(value) if key in ("plugins", "names") else [os.path.expanduser(value)]
             values.setdefault(key, []).extend(items)
         elif given.setdefault(key, value) != value:
             raise InputError(
@@ -113,7 +114,9 @@ def fail_for(errors: Mapping[Path, InputError]) -> None:
 
 
 def _items(value: str) -> list[str]:
-    return [item.strip(" '\"") for item in value.strip("[]").split(",") if item.strip()]
+    """Those of `a,b` or `[a,b]`. An item in quotes may hold a comma."""
+    found = re.findall(r"""\s*(?:'([^']*)'|"([^"]*)"|([^,]+))""", value.strip("[]"))
+    return [item for item in ("".join(forms).strip() for forms in found) if item]
 
 
 def _scalar(value: str) -> str | None:

@@ -11,8 +11,9 @@ from omegaconf import DictConfig
 
 from gsi_lightning.cli.launching import CommandLine, SweepWatcher, launch
 from gsi_lightning.errors import InputError, one_line
+from gsi_lightning.reporting.contents import Report
 from gsi_lightning.reporting.record import FILE, RunRecord, find_runs
-from gsi_lightning.reporting.report import leading_tables, write_report
+from gsi_lightning.reporting.report import write_report
 from gsi_lightning.training import composing
 from gsi_lightning.training.job import Job, Task, run_job
 
@@ -47,6 +48,7 @@ def _current_job(config: DictConfig) -> Job:
         overrides=composing.shaping_overrides(hydra.overrides.task),
         folder=Path(hydra.runtime.output_dir),
         sweep=sweep,
+        place_in_sweep=hydra.job.num if sweep else 0,
         shares_cores=sweep is not None and "Slurm" not in hydra.launcher._target_,
     )
     named_folder = "hydra.run.dir" in map(composing.key_of, hydra.overrides.hydra)
@@ -71,21 +73,24 @@ def _run_in_sweep(job: Job, make_task: MakeTask) -> None:
         log.error("%s failed: %s", job.folder.name, one_line(error), exc_info=is_our_fault)
         return
     rank1 = 100 * record.metrics["rank1/cycle"]
-    log.info("%s: Rank-1 per cycle %.1f%% on %s", job.folder.name, rank1, record.title)
+    log.info("%s: Rank-1 per cycle %.1f%% on %s", job.folder.name, rank1, record.dataset)
 
 
 def _show_run(folder: Path, record: RunRecord) -> None:
-    for table in leading_tables({folder: record}):
+    for table in Report({folder: record}).leading_tables:
         table.print()
     missed = record.scores.missed if record.scores else []
     if missed:
         print(f"Misses for want of a cycle: {len(missed)} walks, such as {', '.join(missed[:5])}")
+    print(f"Report: {folder / 'report.html'}")
     print(f"Results: {folder}")
 
 
 def _show_sweep(folder: Path) -> None:
     runs = find_runs([folder])
-    for table in write_report(runs, folder):
+    report = Report(runs)
+    write_report(report, folder)
+    for table in report.leading_tables:
         table.print()
     print(f"Report: {folder / 'report.html'}")
     failed = sum(run.status != "finished" for run in runs.values())

@@ -2,7 +2,7 @@
 
 from gsi_lightning.cli import jobs
 from gsi_lightning.cli.launching import CommandLine
-from gsi_lightning.reporting.comparison import REPEATS
+from gsi_lightning.reporting.record import REPEATS
 from gsi_lightning.training.fitting import TrainingTask
 
 

@@ -74,6 +74,6 @@ class Dataset:
 
 def population(config: Mapping[str, Any]) -> str:
     """Among whom a subject's name means one person. Each seed of the simulator has other people."""
-    if config["_target_"] == "synthetic":
-        return f"synthetic, seed {config.get('seed', 0)}"
+    if config["_target_"] in ("synthetic", "demo"):
+        return f"{config['_target_']}, seed {config.get('seed', 0)}"
     return str(config["name"])

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from gsi_lightning.evaluation.open_set import mean_open_set, mean_size_curve, open_set_metrics
-from gsi_lightning.evaluation.scores import MAX_CONFUSIONS, UNITS, Detail, Scores
+from gsi_lightning.evaluation.scores import MAX_CONFUSIONS, UNITS, Detail, Scores, SubjectTallies
 
 
 def joined(parts: Mapping[str, Scores]) -> Scores:
@@ -30,7 +30,15 @@ def joined(parts: Mapping[str, Scores]) -> Scores:
     for unit in UNITS:
         shown = [part.details[unit].matrices for part in (named or parts).values()]
         matrices = {name: matrix for each in shown for name, matrix in each.items()}
-        details[unit] = _mean_detail([part.details[unit] for part in headline], matrices)
+        of_conditions = {
+            ending: tallies
+            for part in named.values()
+            for ending, tallies in part.details[unit].subjects_by_condition.items()
+            if _condition_in(f"rank1/{unit}{ending}", named)
+        }
+        details[unit] = _mean_detail(
+            [part.details[unit] for part in headline], matrices, of_conditions
+        )
         metrics |= open_set_metrics(details[unit], unit)
     # The first of each condition come first.
     confusions = [(at, own) for part in headline for at, own in enumerate(part.confusions)]
@@ -62,18 +70,28 @@ def _condition_in(key: str, conditions: Mapping[str, Scores]) -> bool:
     return any(part in conditions for part in key.split("/")[2:3])
 
 
-def _mean_detail(details: list[Detail], matrices: dict) -> Detail:
-    probes = [sum(count for _, count in each.subjects.values()) for each in details]
-    tallies: dict[str, np.ndarray] = defaultdict(lambda: np.zeros(2))
-    for detail, count in zip(details, probes, strict=True):
-        for subject, tally in detail.subjects.items():
-            tallies[subject] += np.multiply(tally, np.mean(probes) / count)
+def _mean_detail(
+    details: list[Detail], matrices: dict, of_conditions: dict[str, SubjectTallies]
+) -> Detail:
+    same_view = [each.subjects_by_condition.get("/same_view", {}) for each in details]
     curves = [each.roc for each in details if each.roc]
     return Detail(
         matrices=matrices,
         cmc=np.mean([each.cmc for each in details], axis=0).tolist(),
         roc=np.mean(curves, axis=0).tolist() if curves else [],
-        subjects={subject: tally.tolist() for subject, tally in tallies.items()},
+        subjects=_mean_tallies([each.subjects for each in details]),
+        subjects_by_condition=of_conditions | {"/same_view": _mean_tallies(same_view)},
         open_set=mean_open_set([each.open_set for each in details]),
         by_gallery_size=mean_size_curve([each.by_gallery_size for each in details]),
     )
+
+
+def _mean_tallies(parts: list[SubjectTallies]) -> SubjectTallies:
+    """All parts count alike, however many probes each has."""
+    parts = [part for part in parts if part]
+    probes = [sum(count for _, count in part.values()) for part in parts]
+    tallies: dict[str, np.ndarray] = defaultdict(lambda: np.zeros(2))
+    for part, count in zip(parts, probes, strict=True):
+        for subject, tally in part.items():
+            tallies[subject] += np.multiply(tally, np.mean(probes) / count)
+    return {subject: (hits, count) for subject, (hits, count) in tallies.items()}

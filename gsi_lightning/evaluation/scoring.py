@@ -8,6 +8,7 @@ from jaxtyping import Bool, Int
 
 from gsi_lightning.data.trials import Trial, WalkIndices
 from gsi_lightning.evaluation.conditions import joined, with_pooled
+from gsi_lightning.evaluation.facts import facts_of
 from gsi_lightning.evaluation.grid import Grid
 from gsi_lightning.evaluation.matching import NEVER, Matches, match
 from gsi_lightning.evaluation.scores import MAX_CONFUSIONS, Confusion, Scores
@@ -42,7 +43,9 @@ def score(
         grid = Grid.of(labels, gallery, trial.probe, pooling)
         pooled = _score(embedded, labels, _with_true_matches(trial, grid), grid)
         scores = with_pooled(scores, pooled)
-    return scores.model_copy(update={"submission": rank_secret_probes(embedded, labels, trial)})
+    submission = rank_secret_probes(embedded, labels, trial)
+    facts = facts_of(labels, trial, gallery)
+    return scores.model_copy(update={"submission": submission, "facts": facts})
 
 
 def _score(embedded: Embedded, labels: WalkLabels, trial: Trial, grid: Grid) -> Scores:

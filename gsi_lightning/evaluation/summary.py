@@ -8,7 +8,7 @@ from jaxtyping import Bool, Float, Int
 from gsi_lightning.evaluation import open_set
 from gsi_lightning.evaluation.grid import Grid, ViewPairs
 from gsi_lightning.evaluation.matching import NEVER, Matches, error_rates
-from gsi_lightning.evaluation.scores import Detail
+from gsi_lightning.evaluation.scores import Detail, SubjectTallies
 
 CMC_RANKS = 20
 REPORTED_RANKS = (1, 5, 10, 20)
@@ -75,9 +75,10 @@ class Summary:
     def detail(self) -> Detail:
         return Detail(
             matrices=self._view_matrices(),
-            cmc=[_mean(self.rank <= rank, self.headline) for rank in range(1, CMC_RANKS + 1)],
+            cmc=self._cmc(),
             roc=self._roc(),
-            subjects=self._tallies_by_subject(),
+            subjects=self._tallies(self.headline, self.everyone),
+            subjects_by_condition=self._tallies_by_condition(),
             open_set=self._open_set(),
             by_gallery_size=self._by_gallery_size(),
         )
@@ -128,6 +129,12 @@ class Summary:
         matrices = np.where(filled, hits / sizes.clip(min=1), np.array(None))
         return dict(zip(self.grid.conditions, matrices.tolist(), strict=True))
 
+    def _cmc(self) -> list[float]:
+        """A person takes one place in the ranking, however many gallery walks they have."""
+        close = (self.rank < NEVER) & (self.rivals < CMC_RANKS)
+        shares = np.bincount(self.rivals[close], self.headline[close], minlength=CMC_RANKS)
+        return np.cumsum(shares).round(12).tolist()
+
     def _has_both_kinds_of_pair(self) -> bool:
         return bool(self.histogram.any(axis=1).all())
 
@@ -170,8 +177,20 @@ class Summary:
                 rank1[at] += weights @ open_set.chance_of_first_place(rivals, count, size)
         return list(zip(sizes, rank1.round(12).tolist(), strict=True))
 
-    def _tallies_by_subject(self) -> dict[str, tuple[float, float]]:
-        weights = self.headline * len(self.subject)
+    def _tallies_by_condition(self) -> dict[str, SubjectTallies]:
+        """For each Rank-1 to which a report gives an interval, but for the headline."""
+        views = {"": self.grid.headline_pairs}
+        if len(self.grid.gallery_views) > 1:
+            views["/same_view"] = self._view_means()["/same_view"]
+        return {
+            condition + name: self._tallies(self._weights(pairs, among), among)
+            for condition, among in self._conditions().items()
+            for name, pairs in views.items()
+            if condition + name
+        }
+
+    def _tallies(self, weights: PairWeights, among: Bool[np.ndarray, " probe"]) -> SubjectTallies:
+        weights = weights * among.sum()
         probes = np.bincount(self.subject, weights.sum(axis=0))
         hits = np.bincount(self.subject, (weights * (self.rank == 1)).sum(axis=0))
         return {self.grid.subjects[at]: (hits[at], probes[at]) for at in np.flatnonzero(probes)}

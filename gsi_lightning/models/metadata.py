@@ -87,6 +87,8 @@ class CheckpointMetadata(Settings):
     history: list[dict[str, float]] = []
     recipe: dict[str, Any] = {}
     """Every setting that shaped the weights."""
+    experiment: str = ""
+    """The preset that it was trained with, if any."""
     first_format: int = FORMAT
     """The format in which the model was first stored."""
     adapted_on: list[str] = []

@@ -4,10 +4,10 @@ import logging
 from pathlib import Path
 
 import numpy as np
-from jaxtyping import Float
 
 from gsi_lightning.data.batches import to_tensors
 from gsi_lightning.data.extraction import CycleExtractor, CycleOptions, Extraction
+from gsi_lightning.data.stretches import find_stretches, with_silhouettes
 from gsi_lightning.errors import InputError
 from gsi_lightning.outputs import check_replaceable, remove_marked
 from gsi_lightning.recognition.walks import Walk, WalkReader
@@ -17,7 +17,6 @@ from gsi_lightning.reporting import animations, figures
 from gsi_lightning.reporting.overlay import save_overlay
 from gsi_lightning.reporting.pictures import PICTURE_MARK, Rgb
 from gsi_lightning.skeleton import topology
-from gsi_lightning.sources.recording import Recording
 from gsi_lightning.sources.video.decoding import Video
 
 log = logging.getLogger(__name__)
@@ -86,24 +85,14 @@ def _extract(walk: Walk, options: PreviewOptions) -> Extraction | InputError:
 
 
 def _save_cycles(path: Path, walks: list[Walk], extractions: dict[str, Extraction]) -> None:
-    signals = []
+    traces, spans = [], [np.zeros((0, 2))]
     for walk in walks:
-        recording, extraction = walk.recording, extractions.get(walk.name)
-        spans = np.zeros((0, 2))
+        stretches, _ = find_stretches(with_silhouettes(walk.recording))
+        traces += [stretch.strides.trace for stretch in stretches]
+        extraction = extractions.get(walk.name)
         if extraction and not extraction.partial:
-            spans = extraction.disjoint["span"] + recording.time[0]
-        signals.append((recording.time, _step_signal(recording), spans))
-    has_skeleton = "skeleton" in walks[0].recording.modalities
-    figures.save_cycles(path, "Ankles apart" if has_skeleton else "Area of the legs", signals)
-
-
-def _step_signal(recording: Recording) -> Float[np.ndarray, " frame"]:
-    if recording.points is None or recording.hidden is None:
-        assert recording.silhouettes is not None
-        return np.bitwise_count(recording.silhouettes[:, -34:]).sum(axis=(1, 2))
-    joints, _ = topology.to_gsi17(recording.points, recording.hidden, recording.layout)
-    left, right = topology.ANKLES
-    return np.linalg.norm(joints[:, left] - joints[:, right], axis=-1)
+            spans.append(extraction.disjoint["span"] + walk.recording.time[0])
+    figures.save_cycles(path, traces, np.concatenate(spans))
 
 
 def _path_across(walk: Walk) -> tuple[str, np.ndarray, np.ndarray]:

@@ -25,6 +25,7 @@ class Gei(Representation):
     canvas: Canvas = DEFAULT_CANVAS
 
     needs = "silhouette"
+    legend = "The walker faces right. The brighter a pixel, the longer the body covers it."
 
     def __call__(self, cycles: Cycles, rasterizer: Form = "auto") -> Templates:
         energy = cycles["energy"][:, None] / 255

@@ -56,6 +56,8 @@ class GsiJoints(Drawn):
 
     radius: Pixels = 8
 
+    legend = "The walker faces right. The brighter a pixel, the longer a joint covers it."
+
     def __call__(self, cycles: Cycles, rasterizer: Form = "auto") -> Templates:
         draw = Rasterizer(*self.canvas, rasterizer)
         return draw(self.points(cycles), radius=self.radius)[:, None]
@@ -73,6 +75,8 @@ class GsiLines(Drawn):
     """
 
     thickness: Pixels = 8
+
+    legend = "The walker faces right. The brighter a pixel, the longer a bone covers it."
 
     def __call__(self, cycles: Cycles, rasterizer: Form = "auto") -> Templates:
         points = self.points(cycles)

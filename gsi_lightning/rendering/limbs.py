@@ -23,6 +23,11 @@ class LimbTemplates(Drawn):
     phases: int = Field(2, ge=1, le=4)
     """Frames are shared out by how far apart the ankles are, wherever the cycle starts."""
 
+    legend = (
+        "Red is the trunk, green the near limbs and blue the far ones. From left to right, the "
+        "feet go from together to apart, each time seen from the side and from the front."
+    )
+
     def __call__(self, cycles: Cycles, rasterizer: Form = "auto") -> Templates:
         ankles = select(cycles["joints"], body.ANKLES)
         apart = ankles.diff(dim=2).square().sum(dim=(2, 3))

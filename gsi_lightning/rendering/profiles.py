@@ -40,6 +40,7 @@ class ProfileImage(Representation):
     thickness: Pixels = 6
 
     extras = ("profile",)
+    legend = "The pose in the image, with nose, heels and toes, averaged over a cycle."
 
     def __call__(self, cycles: Cycles, rasterizer: Form = "auto") -> Templates:
         points = project(cycles["profile"], *self.canvas, "metric")

@@ -57,6 +57,8 @@ class Representation(Settings, Registered):
     """Whether it reads `poses` or `silhouettes` instead, and has their frames as its third axis."""
     pictorial: ClassVar[bool] = True
     """Whether its templates look like a walker, and are worth showing."""
+    legend: ClassVar[str] = "Black is 0 and white is 1. Three channels are red, green and blue."
+    """How to read its `picture`, for reports."""
     channels_are_frames: ClassVar[bool] = False
     """If they are, their mean is shown."""
 

@@ -21,6 +21,7 @@ class Silhouettes(Representation):
 
     needs = "silhouette"
     sequence = True
+    legend = "The model sees single silhouettes, and this is their mean."
 
     def __call__(self, cycles: Cycles, rasterizer: Form = "auto") -> Templates:
         return cycles["silhouettes"][:, None] / 255
@@ -48,6 +49,7 @@ class SkeletonMaps(Representation):
     """The deviation of the blur, where the joints span 85 pixels."""
 
     sequence = True
+    legend = "Bones are on the left and joints on the right, each as the mean of the frames."
 
     def __call__(self, cycles: Cycles, rasterizer: Form = "auto") -> Templates:
         poses = cycles["poses"]

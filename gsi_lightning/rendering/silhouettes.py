@@ -30,6 +30,7 @@ class SilhouetteFrames(Representation):
     needs = "silhouette"
     extras = ("masks",)
     channels_are_frames = True
+    legend = "A band of the silhouette. The model sees single frames, and this is their mean."
 
     @model_validator(mode="after")
     def _has_rows(self) -> SilhouetteFrames:

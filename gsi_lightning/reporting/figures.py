@@ -9,7 +9,9 @@ from jaxtyping import Float
 from matplotlib.figure import Figure
 
 from gsi_lightning.files import atomic
+from gsi_lightning.reporting.chart import DASHES
 from gsi_lightning.reporting.pictures import PICTURE_MARK, Rgb
+from gsi_lightning.skeleton.strides import Trace
 
 plain_text = mpl.rc_context({"text.parse_math": False, "font.size": 9})
 
@@ -24,18 +26,20 @@ def tail(name: str, length: int = 60) -> str:
 
 
 @plain_text
-def save_cycles(
-    path: Path,
-    signal: str,
-    walks: Sequence[tuple[np.ndarray, np.ndarray, Float[np.ndarray, "cycle 2"]]],
-) -> None:
-    """For each walk: its times, its step signal and the start and end of each cycle."""
-    figure = Figure(figsize=(10, 2.6), layout="constrained")
-    axes = figure.add_subplot(xlabel="Seconds", ylabel=signal, title="Cycles found (shaded)")
-    for time, values, spans in walks:
-        axes.plot(time, values, color="#1c2430", linewidth=1)
-        for at, (start, stop) in enumerate(spans):
-            axes.axvspan(start, stop, color=f"C{at % 2}", alpha=0.25, linewidth=0)
+def save_cycles(path: Path, traces: Sequence[Trace], spans: Float[np.ndarray, "cycle 2"]) -> None:
+    """The signals that timed the strides, and the start and end of each cycle."""
+    figure = Figure(figsize=(10, 2.8), layout="constrained")
+    title = f"Gait cycles (shaded): {len(spans)}"
+    axes = figure.add_subplot(xlabel="Seconds", ylabel="Step signal", title=title)
+    names = list(dict.fromkeys(trace.name for trace in traces))
+    lines = {}
+    for trace in traces:
+        dashes = DASHES[names.index(trace.name) % len(DASHES)]
+        (lines[trace.name],) = axes.plot(trace.time, trace.values, dashes, color="#1c2430", lw=1)
+    for at, (start, stop) in enumerate(spans):
+        axes.axvspan(start, stop, color=f"C{at % 2}", alpha=0.25, linewidth=0)
+    if lines:
+        figure.legend(lines.values(), names, loc="outside lower center", ncols=3, frameon=False)
     save_figure(figure, path)
 
 

@@ -1,5 +1,7 @@
 """How uncertain a Rank-1 is, from resampling the test subjects and the seeds."""
 
+from functools import lru_cache
+
 import numpy as np
 from jaxtyping import Float
 
@@ -35,9 +37,11 @@ def _resampled(tallies: Tallies, seed_stream: int) -> Float[np.ndarray, " resamp
     return np.asarray(hits / probes.clip(min=1e-9))
 
 
+@lru_cache(maxsize=4)  # All intervals of a table draw the same.
 def _draw_counts(size: int, stream: int) -> Float[np.ndarray, "resample size"]:
     """How often each of `size` things is drawn in each resample."""
-    return np.random.default_rng(stream).multinomial(size, np.full(size, 1 / size), RESAMPLES)
+    counts = np.random.default_rng(stream).multinomial(size, np.full(size, 1 / size), RESAMPLES)
+    return counts.astype(float)
 
 
 def _middle(values: Float[np.ndarray, " resample"]) -> Interval:

@@ -2,6 +2,7 @@
 
 import base64
 import io
+from typing import Any
 
 import numpy as np
 from jaxtyping import UInt8
@@ -14,25 +15,16 @@ from gsi_lightning.evaluation.scores import Scores
 from gsi_lightning.models.embedder import Embedder
 from gsi_lightning.outputs import mark
 from gsi_lightning.reporting.record import Picture
+from gsi_lightning.sources.source import Label
 
 SHEET_SUBJECTS = 6
 PICTURE_MARK = mark("picture")
 Rgb = UInt8[np.ndarray, "height width 3"]
 
 
-def side_by_side(images: list[Rgb], height: int = 120) -> Image.Image:
-    scaled = [
-        Image.fromarray(image).resize((round(image.shape[1] * height / len(image)), height))
-        for image in images
-    ]
-    return Image.fromarray(np.hstack([np.asarray(image) for image in scaled]))
-
-
-def illustrate(
-    embedder: Embedder, store: Store, trial: Trial, scores: Scores
-) -> dict[str, list[Picture] | list[list[Picture]]]:
-    """The `sheet` and the `confusions` of a run's record."""
-    shown = [each for each in embedder.representations.values() if each.pictorial]
+def illustrate(embedder: Embedder, store: Store, trial: Trial, scores: Scores) -> dict[str, Any]:
+    """The `sheet`, the `confusions` and the `legends` of a run's record."""
+    shown = {name: each for name, each in embedder.representations.items() if each.pictorial}
     if not shown:
         return {}
 
@@ -40,10 +32,8 @@ def illustrate(
         own = store.scored_rows(np.array([walk]))
         own = own[as_cycles(store.owner[own], store.whole[own])]
         cycle = store.tensors(own[[len(own) // 2]])
-        file = io.BytesIO()
-        side_by_side([each.picture(each(cycle)[0]) for each in shown]).save(file, "PNG")
-        png = base64.b64encode(file.getvalue()).decode()
-        return Picture(caption=str(store.walks[walk].label), png=png)
+        panels = {name: _encoded(each.picture(each(cycle)[0])) for name, each in shown.items()}
+        return Picture(caption=_caption(store.walks[walk].label), panels=panels)
 
     enrolled = trial.gallery[store.usable[trial.gallery]]
     subjects = list(dict.fromkeys(store.subjects[enrolled]))[:SHEET_SUBJECTS]
@@ -53,4 +43,17 @@ def illustrate(
         "confusions": [
             [draw(c.probe), draw(c.mistaken_for), draw(c.own)] for c in scores.confusions
         ],
+        "legends": {name: each.legend for name, each in shown.items()},
     }
+
+
+def _encoded(image: Rgb) -> str:
+    file = io.BytesIO()
+    Image.fromarray(image).save(file, "PNG")
+    return base64.b64encode(file.getvalue()).decode()
+
+
+def _caption(label: Label | None) -> str:
+    assert label is not None
+    view = f", view {label.view}" if label.view else ""
+    return f"subject {label.subject}, walk {label.walk}{view}"

@@ -1,17 +1,27 @@
 """The paper's own figures, in per cent, to show beside a user's."""
 
 from gsi_lightning.reporting.table import Table
+from gsi_lightning.reporting.views import matrix_table
 
 CAVEAT = "Published values, not measured here. They are probably per cycle."
 VIEWS = ["0", "36", "72", "90", "108", "144", "180"]
+COINCIDING = (
+    "Nine of the 42 cross-view cells are the same to the last digit in the paper's two matrices, "
+    "which is unlikely to be chance."
+)
 
 
-def _views(name: str, cells: str) -> Table:
-    rows = [[view, *row.split()] for view, row in zip(VIEWS, cells.split("|"), strict=True)]
+def _views(name: str, printed: str) -> Table:
+    """The cells are as the paper prints them, and the means are ours."""
+    rows = [row.split() for row in printed.split("|")]
+    cells = {
+        (gallery, probe): float(cell) / 100
+        for gallery, row in zip(VIEWS, rows, strict=True)
+        for probe, cell in zip(VIEWS, row, strict=True)
+    }
     title = f"Published: {name} on CASIA-B, NM, Rank-1 by view"
-    return Table(
-        f"published_{name.lower()}", title, ["Gallery \\ probe", *VIEWS], rows, CAVEAT, True
-    )
+    note = f"{CAVEAT} {COINCIDING}"
+    return matrix_table(f"published_{name.lower()}", title, cells, note=note)
 
 
 TABLES = {

@@ -4,20 +4,30 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, Literal
 
+from natsort import natsorted
 from pydantic import ValidationError
 
 from gsi_lightning.errors import InputError
 from gsi_lightning.evaluation.scores import Scores
 from gsi_lightning.files import write_text
+from gsi_lightning.reporting.vocabulary import title_of
 from gsi_lightning.settings import Settings
 
 FILE = "run.json"
+REPEATS = ("seed", "data.fold")
+"""Runs that differ only in these settings are pooled."""
 
 
 class Picture(Settings):
     caption: str
-    png: str
-    """In base 64."""
+    panels: dict[str, str] = {}
+    """Each branch's template, as a PNG in base 64."""
+    png: str = ""
+    """Runs of release 0.1.0 have all of them side by side instead."""
+
+    @property
+    def images(self) -> dict[str, str]:
+        return self.panels or {"": self.png}
 
 
 class RunRecord(Settings):
@@ -30,6 +40,10 @@ class RunRecord(Settings):
     """Flat, and without the settings that cannot change a score."""
     title: str = ""
     """The dataset, as it is to be named beside a score."""
+    experiment: str = ""
+    """The preset that the model was trained with, after which a report names it."""
+    place_in_sweep: int = 0
+    training_subjects: int | None = None
     provenance: dict[str, str] = {}
     history: list[dict[str, float]] = []
     validation: dict[str, float] = {}
@@ -37,8 +51,19 @@ class RunRecord(Settings):
     sheet: list[Picture] = []
     confusions: list[list[Picture]] = []
     """The probe, the walk that it was taken for, and its own gallery walk."""
+    legends: dict[str, str] = {}
+    """How to read each branch's templates."""
     others: dict[str, "RunRecord"] = {}
     """For each further dataset that the run trained on, the same for its test subjects."""
+
+    @property
+    def dataset(self) -> str:
+        return title_of(self.title)
+
+    @property
+    def is_outside(self) -> bool:
+        """Whether it scored a file of another model's embeddings."""
+        return "embeddings" in self.config
 
     @property
     def metrics(self) -> dict[str, Any]:
@@ -64,12 +89,14 @@ class RunRecord(Settings):
 
 
 def find_runs(folders: Iterable[Path]) -> dict[Path, RunRecord]:
+    """In the order of the folders, and within a sweep in the order of its jobs."""
     runs: dict[Path, RunRecord] = {}
     for folder in folders:
-        files = sorted(folder.expanduser().rglob(FILE))
+        files = natsorted(folder.expanduser().rglob(FILE))
         if not files:
             raise InputError(f"{folder} holds no runs; give a run's or a sweep's folder")
-        runs |= {file.parent.resolve(): RunRecord.load(file.parent) for file in files}
+        found = {file.parent.resolve(): RunRecord.load(file.parent) for file in files}
+        runs |= dict(sorted(found.items(), key=lambda item: item[1].place_in_sweep))
     return runs
 
 

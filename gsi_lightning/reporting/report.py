@@ -1,20 +1,22 @@
-"""One self-contained page for any set of runs, with its tables also as CSV and LaTeX."""
+"""Writing a report: one self-contained page, its tables as CSV and LaTeX, and its figures."""
 
+import base64
 import re
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import replace
+from collections.abc import Iterable
 from pathlib import Path
 
 import jinja2
 
-from gsi_lightning.files import write_text
-from gsi_lightning.outputs import check_replaceable
-from gsi_lightning.reporting import comparison, published, tables
-from gsi_lightning.reporting.charts import charts
-from gsi_lightning.reporting.record import RunRecord
-from gsi_lightning.reporting.table import Table
+from gsi_lightning.files import atomic, write_text
+from gsi_lightning.outputs import check_replaceable, remove_marked
+from gsi_lightning.reporting import tables
+from gsi_lightning.reporting.chart import FIGURE_MARK, Chart
+from gsi_lightning.reporting.contents import Report
+from gsi_lightning.reporting.vocabulary import title_of
 
 PAGE_MARK = "<title>Gait recognition on "
+RESULTS = "tables/results.csv"
+FIGURE_FORMATS = ("pdf", "png")
 PAGES = jinja2.Environment(
     loader=jinja2.FileSystemLoader(Path(__file__).parent),
     autoescape=True,
@@ -22,77 +24,51 @@ PAGES = jinja2.Environment(
 )
 
 
-def leading_tables(runs: Mapping[Path, RunRecord]) -> list[Table]:
-    """The tables that open a report, which a terminal shows too."""
-    settings = comparison.group(runs)
-    if not settings:
-        return list(tables.failures(runs))
-    return [
-        tables.summary(settings),
-        *tables.comparison(settings),
-        *tables.covariates(settings),
-        *tables.open_set(settings),
-        *tables.branches(settings),
-        *_other_datasets(runs),
-        *tables.failures(runs),
-    ]
-
-
-def _other_datasets(runs: Mapping[Path, RunRecord]) -> Iterator[Table]:
-    """For runs that trained on several datasets, the scores on each but the first."""
-    names = dict.fromkeys(name for run in runs.values() for name in run.others)
-    for number, name in enumerate(names, 2):
-        own = {
-            folder: run.others[name].model_copy(update={"status": run.status})
-            for folder, run in runs.items()
-            if name in run.others
-        }
-        settings = comparison.group(own)
-        shown = tables.summary(settings), *tables.covariates(settings), *tables.open_set(settings)
-        for table in shown:
-            yield replace(table, name=f"{table.name}_dataset_{number}")
-
-
-def write_report(runs: Mapping[Path, RunRecord], folder: Path) -> list[Table]:
-    """Write `report.html` and `tables/`, and return the leading tables."""
-    settings = comparison.group(runs)
-    leading = leading_tables(runs)
-    names = dict.fromkeys(setting.first.config["data.name"] for setting in settings)
-    paper = [table for name in names for table in published.TABLES.get(name, [])]
-    units = tables.units(settings)
-    matrices = [table for unit in units for table in tables.view_matrices(settings, unit)]
-    closing = [
-        *tables.by_gallery_size(settings),
-        tables.by_subject(settings),
-        tables.provenance(settings),
-    ]
-    files = {}
-    for table in leading + paper + matrices + closing:
-        files[folder / "tables" / f"{table.name}.csv"] = table.csv()
-        files[folder / "tables" / f"{table.name}.tex"] = table.latex()
-    _clear(folder, files)
+def write_report(report: Report, folder: Path, figures: bool = True) -> None:
+    """Write `report.html`, `tables/` and `figures/`. The page has its charts in any case."""
+    texts = {folder / RESULTS: tables.results(report.groups).csv()}
+    for table in report.tables:
+        texts[folder / "tables" / f"{table.name}.csv"] = table.csv()
+        texts[folder / "tables" / f"{table.name}.tex"] = table.latex()
+    pictures = {
+        folder / "figures" / f"{name}.{format}": chart.encoded(format)
+        for name, chart in report.charts.items()
+        for format in (FIGURE_FORMATS if figures else ())
+    }
     page = PAGES.get_template("report.html").render(
-        datasets=tables.datasets(settings),
-        settings=settings,
-        featured=comparison.best(settings) or next(iter(settings), None),
-        leading=leading,
-        published=paper,
-        matrices=matrices,
-        closing=closing,
-        charts=charts(settings) if settings else {},
+        report=report, results=RESULTS, has_figures=figures, as_svg=_as_svg, title_of=title_of
     )
+
+    check_replaceable(pictures, FIGURE_MARK)
+    _clear(folder, texts)
     write_text(folder / "report.html", page)
-    for path, text in files.items():
+    for path, text in texts.items():
         write_text(path, text)
-    return leading
+    for path, content in pictures.items():
+        with atomic(path) as scratch:
+            scratch.write_bytes(content)
 
 
-def _clear(folder: Path, new_files: Iterable[Path]) -> None:
-    """Tables have no place for a mark, so those are ours that our earlier page shows."""
+def _as_svg(chart: Chart) -> str:
+    return base64.b64encode(chart.encoded("svg")).decode()
+
+
+def _clear(folder: Path, new_tables: Iterable[Path]) -> None:
+    """Remove the last report's files, so that none is taken for a part of this one.
+
+    Tables have no place for a mark, so those are ours that our earlier page shows.
+    """
     page = folder / "report.html"
     check_replaceable([page], PAGE_MARK)
-    shown = re.findall(r'<table id="([\w-]+)">', page.read_text("utf-8")) if page.exists() else []
+    text = page.read_text("utf-8") if page.exists() else ""
+    shown = re.findall(r'<table id="([\w-]+)"', text)
     earlier = {folder / "tables" / f"{name}.{end}" for name in shown for end in ("csv", "tex")}
-    check_replaceable((path for path in new_files if path not in earlier), PAGE_MARK)
+    if RESULTS in text:
+        earlier.add(folder / RESULTS)
+    check_replaceable((path for path in new_tables if path not in earlier), PAGE_MARK)
     for path in earlier:
         path.unlink(missing_ok=True)
+    # A copy that the user keeps under another name has the mark too, and must stay.
+    for name in re.findall(r'<figure id="figure-(\w+)"', text):
+        files = [folder / "figures" / f"{name}.{format}" for format in FIGURE_FORMATS]
+        remove_marked(files, FIGURE_MARK)

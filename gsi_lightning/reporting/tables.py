@@ -1,14 +1,23 @@
-"""The tables of a report. Every score is in per cent."""
+"""The tables that follow a report's answer. Every score is in per cent."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 
 import numpy as np
 from natsort import natsorted
 
 from gsi_lightning.evaluation.open_set import GALLERY_SIZES, REPORTED_RATES, SIZE_METRIC
-from gsi_lightning.evaluation.scores import UNITS
-from gsi_lightning.reporting.comparison import RunGroup, best
+from gsi_lightning.names import label_key
+from gsi_lightning.reporting.comparison import (
+    RunGroup,
+    best,
+    conditions,
+    crosses_views,
+    datasets,
+    gallery_condition,
+    units,
+)
+from gsi_lightning.reporting.intervals import Interval
 from gsi_lightning.reporting.record import RunRecord
 from gsi_lightning.reporting.table import Table
 
@@ -31,18 +40,25 @@ def percent(values: list[float]) -> str:
     return f"{100 * np.mean(values):.1f}{spread}"
 
 
-def datasets(groups: list[RunGroup]) -> str:
-    return ", ".join(dict.fromkeys(group.first.title for group in groups))
+def span(interval: Interval | None) -> str:
+    return "{:.1f} to {:.1f}".format(*np.multiply(interval, 100)) if interval else ""
 
 
-def units(groups: list[RunGroup]) -> tuple[str, ...]:
-    """Where no walk was cut into cycles, the scores of cycles only repeat those of walks."""
-    differ = (s.details["walk"] != s.details["cycle"] for group in groups for s in group.scores)
-    return UNITS if any(differ) else UNITS[:1]
+def with_best(
+    table: Table,
+    groups: list[RunGroup],
+    lowest: Collection[str] = (),
+    skipped: Collection[str] = (),
+) -> Table:
+    """Scores on different probes have no best."""
+    is_contest = all(map(groups[0].has_probes_of, groups[1:]))
+    return table.with_best(lowest, skipped) if is_contest else table
 
 
-def _crossing(groups: list[RunGroup]) -> bool:
-    return any(len(group.scores[0].gallery_views) > 1 for group in groups)
+def _by_unit(groups: list[RunGroup]) -> list[tuple[RunGroup, str]]:
+    """Each setting per walk, and then those that have cycles per cycle."""
+    of_cycles = [(group, "cycle") for group in groups if group.has_cycles]
+    return [(group, "walk") for group in groups] + of_cycles
 
 
 def summary(groups: list[RunGroup]) -> Table:
@@ -54,18 +70,23 @@ def summary(groups: list[RunGroup]) -> Table:
             str(len(group.seeds)),
             str(sum(fold.metrics[f"probes/{unit}"] for fold in group.seeds[0])),
             *(percent(group.metric(f"{key}/{unit}")) for key in keys),
-            "{:.1f} to {:.1f}".format(*np.multiply(group.interval(unit), 100)),
+            span(group.interval(unit)),
         ]
-        for unit in units(groups)
-        for group in groups
+        for group, unit in _by_unit(groups)
     ]
     header = ["Setting", "Per", "Seeds", "Probes", *(METRICS[key] for key in keys), "Rank-1, 95%"]
-    note = "The interval resamples test subjects and seeds; ± is the deviation over seeds."
-    if _crossing(groups):
-        note = f"Cross-view means over conditions, identical views excluded. {note}"
+    note = (
+        "Rank-5, the mean average precision (mAP) and the mean inverse negative penalty (mINP) "
+        "rank gallery walks, as is usual in the field. EER is the equal error rate. The interval "
+        "resamples test subjects and seeds, and ± is the deviation over seeds."
+    )
+    if crosses_views(groups):
+        note = f"These are cross-view means over the conditions. {note}"
     if len({each.first.config.get("validation") for each in groups} - {None}) > 1:
         note += " Settings with validation=true were trained on fewer subjects than the others."
-    return Table("summary", f"Scores on {datasets(groups)} (%)", header, rows, note)
+    title = f"Scores on {datasets(groups)} (%)"
+    table = Table("summary", title, header, rows, note, text_columns=2)
+    return with_best(table, groups, lowest=["EER"], skipped=["Seeds", "Probes", "Rank-1, 95%"])
 
 
 def open_set(groups: list[RunGroup]) -> Iterator[Table]:
@@ -94,26 +115,29 @@ def _metric_table(
         return
     rows = [
         [group.name, unit, *(percent(group.metric(f"{key}/{unit}")) for key in keys)]
-        for unit in units(groups)
-        for group in groups
+        for group, unit in _by_unit(groups)
     ]
-    yield Table(name, title, ["Setting", "Per", *(columns[key] for key in keys)], rows, note)
+    header = ["Setting", "Per", *(columns[key] for key in keys)]
+    yield with_best(Table(name, title, header, rows, note, text_columns=2), groups)
 
 
-def comparison(groups: list[RunGroup]) -> Iterator[Table]:
+def comparison(groups: list[RunGroup], reference: RunGroup) -> Iterator[Table]:
     if len(groups) < 2:
         return
-    chosen = best(groups)
-    reference, rows = chosen or groups[0], []
-    for group in groups:
-        row = [group.name, percent([] if group.validation is None else [group.validation])]
-        for unit in UNITS:
+    header = ["Setting"]
+    rows = [[group.name] for group in groups]
+    if any(group.validation is not None for group in groups):
+        header.append("Validation")
+        for row, group in zip(rows, groups, strict=True):
+            row.append(percent([] if group.validation is None else [group.validation]))
+    for unit in units(groups):
+        header += [f"Per {unit}", f"{unit.title()}s, 95%"]
+        for row, group in zip(rows, groups, strict=True):
             row += _against(reference, group, unit)
-        rows.append(row)
-    header = ["Setting", "Validation", "Per walk", "Walks, 95%", "Per cycle", "Cycles, 95%"]
-    note = f"Best on validation, by Rank-1 per cycle: {reference.name}."
-    if not chosen:
-        note = "No setting is named best: that takes validation=true, on one dataset."
+    note = "No setting is named best: that takes validation=true, on one dataset."
+    chosen = best(groups)
+    if chosen:
+        note = f"Best on validation, by Rank-1 per cycle: {chosen.name}."
     title = f"Rank-1 on {datasets(groups)} against {reference.name}, paired by subject (points)"
     yield Table("comparison", title, header, rows, note)
 
@@ -123,10 +147,10 @@ def _against(reference: RunGroup, group: RunGroup, unit: str) -> list[str]:
     bounds = "reference" if group is reference else group.difference(reference, unit)
     if isinstance(bounds, str):
         return ["", bounds]
-    own, other = (np.mean(each.metric(f"rank1/{unit}")) for each in (group, reference))
     low, high = np.multiply(bounds, 100)
     verdict = "better" if low > 0 else "worse" if high < 0 else "within the noise"
-    return [f"{100 * (own - other):+.1f}", f"{verdict} ({low:+.1f} to {high:+.1f})"]
+    gain = 100 * group.gain_over(reference, unit)
+    return [f"{gain:+z.1f}", f"{verdict} ({low:+z.1f} to {high:+z.1f})"]
 
 
 def branches(groups: list[RunGroup]) -> Iterator[Table]:
@@ -134,89 +158,97 @@ def branches(groups: list[RunGroup]) -> Iterator[Table]:
         parts = whole.parts()
         if not parts:
             continue
-        conditions = [name for name in whole.scores[0].conditions if name]
+        names = conditions([whole])
         rows = [
             [
                 "all" if part is whole else part.name,
                 unit,
                 percent(part.metric(f"rank1/{unit}")),
                 *_against(whole, part, unit),
-                *(percent(part.metric(f"rank1/{unit}/{name}")) for name in conditions),
+                *(percent(part.metric(f"rank1/{unit}/{name}")) for name in names),
             ]
-            for unit in UNITS
-            for part in (whole, *parts)
+            for part, unit in _by_unit([whole, *parts])
         ]
-        header = ["Branches", "Per", "Rank-1", "Change", "Change, 95%", *conditions]
-        title = f"{whole.name}: what each branch adds on {whole.first.title} (%)"
-        yield Table(f"branches_{number}", title, header, rows)
+        header = ["Branches", "Per", "Rank-1", "Change", "Change, 95%", *names]
+        title = f"{whole.name}: what each branch adds on {whole.first.dataset} (%)"
+        yield Table(f"branches_{number}", title, header, rows, text_columns=2)
 
 
-def covariates(groups: list[RunGroup]) -> Iterator[Table]:
-    conditions = [*dict.fromkeys(c for s in groups for c in s.scores[0].conditions if c)]
-    parts = VIEW_MEANS if _crossing(groups) else {"": "all"}
-    if not conditions and not _crossing(groups):
+def covariates(groups: list[RunGroup], unit: str) -> Iterator[Table]:
+    """Rank-1 by condition for each way of pairing views, and then what each condition costs."""
+    names = conditions(groups)
+    if not names and not crosses_views(groups):
         return
+    pairings = VIEW_MEANS if crosses_views(groups) else {"": "all"}
     if any(group.metric("rank1/walk/pooled") for group in groups):
-        parts = parts | {"/pooled": "pooled"}
-    for unit in units(groups):
-        rows = []
+        pairings = pairings | {"/pooled": "pooled"}
+    endings = [f"/{name}" for name in names] or [""]
+    rows, drops = [], []
+    for pairing, views in pairings.items():
         for group in groups:
-            for part, views in parts.items():
-                suffixes = [f"/{name}" for name in conditions] or [""]
-                values = [group.metric(f"rank1/{unit}{suffix}{part}") for suffix in suffixes]
-                drops = [cell for other in values[1:] for cell in _drop(values[0], other)]
-                rows.append([group.name, views, *map(percent, values), *drops])
-        header = ["Setting", "Views", *(conditions or ["Rank-1"])]
-        header += [f"{name} drop{kind}" for name in conditions[1:] for kind in ("", " %")]
-        title = f"Rank-1 per {unit} on {datasets(groups)}, by condition (%)"
-        note = "Drops from the first condition, in points and relative to it."
-        yield Table(f"covariates_{unit}", title, header, rows, note * (len(conditions) > 1))
+            values = [group.metric(f"rank1/{unit}{ending}{pairing}") for ending in endings]
+            rows.append([group.name, views, *map(percent, values)])
+            drops.append([group.name, views, *(_drop(values[0], other) for other in values[1:])])
+
+    title = f"Rank-1 per {unit} on {datasets(groups)}, by condition (%)"
+    header = ["Setting", "Views", *(names or ["Rank-1"])]
+    yield with_best(Table(f"covariates_{unit}", title, header, rows, text_columns=2), groups)
+    # Without probes in the gallery's own condition, there is nothing to drop from.
+    if len(names) > 1 and names[0] == gallery_condition(groups):
+        title = f"Drop in Rank-1 per {unit} on {datasets(groups)}, from {names[0]} (points)"
+        note = f"The gallery's condition is {names[0]}. Percentages are shares of its score."
+        header = ["Setting", "Views", *names[1:]]
+        yield Table(f"drops_{unit}", title, header, drops, note, text_columns=2)
 
 
-def _drop(base: list[float], other: list[float]) -> list[str]:
+def _drop(base: list[float], other: list[float]) -> str:
     if not other or not any(base):
-        return ["", ""]
+        return ""
     drop = np.mean(base) - np.mean(other)
-    return [f"{100 * drop:.1f}", f"{100 * drop / np.mean(base):.1f}"]
-
-
-def view_matrices(groups: list[RunGroup], unit: str) -> Iterator[Table]:
-    for number, group in enumerate(groups, 1):
-        scores = group.scores[0]
-        if len(scores.gallery_views) * len(scores.probe_views) == 1:
-            continue
-        for at, condition in enumerate(scores.conditions, 1):
-            matrix = group.mean(lambda s, c=condition: s.details[unit].matrices.get(c))  # type: ignore[misc]
-            rows = [
-                [view, *("" if np.isnan(cell) else percent([cell]) for cell in row)]
-                for view, row in zip(scores.gallery_views, matrix, strict=True)
-            ]
-            where = ", ".join(filter(None, [group.first.title, condition]))
-            title = f"{group.name}: Rank-1 per {unit} on {where} (%)"
-            header = ["Gallery \\ probe", *scores.probe_views]
-            yield Table(f"views_{unit}_{number}_{at}", title, header, rows, shaded=True)
+    return f"{100 * drop:z.1f} ({drop / np.mean(base):z.0%})"
 
 
 def by_subject(groups: list[RunGroup]) -> Table:
+    unit = units(groups)[-1]
+    spellings: dict[str, str] = {}
     columns = []
     for group in groups:
-        names, tallies = group.tallies("cycle")
-        columns.append(dict(zip(names, np.divide(*tallies.sum(axis=0).T), strict=True)))
+        names, tallies = group.tallies(unit)
+        shown = [spellings.setdefault(label_key(name), name) for name in names]
+        columns.append(dict(zip(shown, np.divide(*tallies.sum(axis=0).T), strict=True)))
     rows = [
         [name, *(percent([column[name]] if name in column else []) for column in columns)]
-        for name in natsorted(set().union(*columns))
+        for name in natsorted(spellings.values())
     ]
-    title = f"Rank-1 per cycle of each test subject of {datasets(groups)} (%)"
+    title = f"Rank-1 per {unit} of each test subject of {datasets(groups)} (%)"
     return Table("subjects", title, ["Subject", *(group.name for group in groups)], rows)
+
+
+def results(groups: list[RunGroup]) -> Table:
+    """Every number of every run, as a fraction or a count, for the user's own analysis."""
+    rows = []
+    for group in groups:
+        for run in group.runs:
+            repeat = [str(run.config.get("seed", "")), str(run.config.get("data.fold", 0))]
+            validation = {f"validation/{key}": value for key, value in run.validation.items()}
+            parts = run.scores.parts if run.scores else {}
+            settings = {group.name: run.metrics | validation}
+            settings |= {f"{group.name}, {name}": own.metrics for name, own in parts.items()}
+            for setting, metrics in settings.items():
+                numbers = {k: v for k, v in metrics.items() if not isinstance(v, bool)}
+                rows += [[setting, *repeat, key, str(value)] for key, value in numbers.items()]
+    return Table("results", "", ["setting", "seed", "fold", "metric", "value"], rows)
 
 
 def failures(runs: Mapping[Path, RunRecord]) -> Iterator[Table]:
     rows = [[path.name, r.status, r.error] for path, r in runs.items() if r.status != "finished"]
     if rows:
         note = "Running the same command again does only these."
-        yield Table("failures", "Runs without a result", ["Run", "Status", "Error"], rows, note)
+        header = ["Run", "Status", "Error"]
+        yield Table("failures", "Runs without a result", header, rows, note, text_columns=3)
 
 
 def provenance(groups: list[RunGroup]) -> Table:
     facts = dict.fromkeys(fact for s in groups for run in s.runs for fact in run.provenance.items())
-    return Table("provenance", "Data and software", ["What", "Value"], sorted(map(list, facts)))
+    rows = sorted(map(list, facts))
+    return Table("provenance", "Data and software", ["What", "Value"], rows, text_columns=2)

@@ -11,14 +11,18 @@ from typing import TYPE_CHECKING, Any, Literal
 from PIL import Image
 
 from gsi_lightning.errors import InputError
-from gsi_lightning.reporting import tables
-from gsi_lightning.reporting.comparison import RunGroup
-from gsi_lightning.reporting.record import RunRecord
+from gsi_lightning.reporting import comparison
 from gsi_lightning.reporting.table import NUMBER, Table
+from gsi_lightning.reporting.views import view_matrices
+from gsi_lightning.reporting.vocabulary import title_of
 from gsi_lightning.settings import Settings
 
 if TYPE_CHECKING:
     from wandb import Run
+
+    from gsi_lightning.reporting.contents import Report
+
+LOGGED_SECTIONS = ("answer", "measured", "scores", "conditions", "views", "in_use")
 
 
 class Tracking(Settings):
@@ -95,28 +99,43 @@ def _environment(**folders: Path) -> Iterator[None]:
                 os.environ[name] = value
 
 
-def publish(run: Run, record: RunRecord, sweep: Table | None) -> None:
+def publish(run: Run, report: Report, sweep: Report | None) -> None:
+    """Log a run's metrics with its report's tables and charts, and the sweep's answer so far."""
     import wandb
 
-    def as_table(table: Table) -> wandb.Table:
-        columns: list[list] = []
-        for cells in zip(*table.rows, strict=True):
-            numeric = columns and all(NUMBER.fullmatch(cell) for cell in cells if cell)
-            columns.append([float(c) if c else None for c in cells] if numeric else list(cells))
-        return wandb.Table(list(table.header), [list(row) for row in zip(*columns, strict=True)])
+    def as_image(png: bytes, caption: str) -> wandb.Image:
+        return wandb.Image(Image.open(io.BytesIO(png)), caption=caption)
 
+    (group,) = report.groups
+    record, sections = group.first, report.sections
     assert record.scores is not None
-    matrices = tables.view_matrices([RunGroup("", [record])], "walk")
-    media: dict[str, Any] = {
-        f"views/{condition or 'all'}": as_table(table)
-        for condition, table in zip(record.scores.conditions, matrices, strict=False)
-    }
+    shown = [table for name in LOGGED_SECTIONS for table in sections[name]]
+    media: dict[str, Any] = {f"tables/{table.name}": _as_table(table) for table in shown}
+    conditions = comparison.conditions([group]) or ["all"]
+    for condition, table in zip(conditions, view_matrices([group], "walk"), strict=False):
+        media[f"views/{condition}"] = _as_table(table)
+    for name, chart in report.charts.items():
+        media[f"figures/{name}"] = as_image(chart.encoded("png"), chart.title)
     if record.sheet:
         media["templates"] = [
-            wandb.Image(Image.open(io.BytesIO(base64.b64decode(each.png))), caption=each.caption)
-            for each in record.sheet
+            as_image(base64.b64decode(png), f"{title_of(branch)} of {picture.caption}")
+            for picture in record.sheet
+            for branch, png in picture.images.items()
         ]
     if sweep:
-        media["sweep/summary"] = as_table(sweep)
+        media |= {f"sweep/{table.name}": _as_table(table) for table in sweep.leading_tables}
+        media["sweep/chart"] = as_image(sweep.answer_chart.encoded("png"), sweep.answer_chart.title)
     validation = {f"validation/{key}": value for key, value in record.validation.items()}
+    run.config["model"] = group.name
     run.log(record.scores.metrics | validation | media)
+
+
+def _as_table(table: Table) -> Any:
+    """Columns of plain scores become numbers, so that W&B can sort and plot them."""
+    import wandb
+
+    columns: list[list] = []
+    for at, cells in enumerate(zip(*table.rows, strict=True)):
+        is_numbers = at >= table.text_columns and all(NUMBER.fullmatch(c) for c in cells if c)
+        columns.append([float(c) if c else None for c in cells] if is_numbers else list(cells))
+    return wandb.Table(list(table.header), [list(row) for row in zip(*columns, strict=True)])

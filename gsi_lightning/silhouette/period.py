@@ -11,7 +11,7 @@ import numpy as np
 from jaxtyping import Float
 
 from gsi_lightning.silhouette.frames import HEIGHT, Packed, coarse
-from gsi_lightning.skeleton.strides import STEP_SECONDS, Strides, smooth
+from gsi_lightning.skeleton.strides import STEP_SECONDS, Strides, Trace, smooth
 
 RATE = 25  # Hz; the frames are resampled to it
 NOISE_SECONDS, TREND_SECONDS = 0.04, 0.32  # Faster and slower changes are not the legs' swing.
@@ -32,6 +32,7 @@ def silhouette_strides(time: Float[np.ndarray, " frame"], packed: Packed) -> Str
     grid = np.arange(time[0], time[-1] + 1e-6, 1 / RATE)
     motion = _leg_motion(packed, np.interp(grid, time, np.arange(len(time))))
     spans, steps = [np.zeros((0, 2))], [np.zeros((0, 2))]
+    likeness = np.full(len(grid), np.nan)
     for piece in _moving_pieces(motion):
         start, seconds = grid[piece.start], (piece.stop - piece.start) / RATE
         period = _period(motion[piece])
@@ -39,9 +40,17 @@ def silhouette_strides(time: Float[np.ndarray, " frame"], packed: Packed) -> Str
             spare = seconds % period
             edges = np.arange(start + spare / 2, start + seconds + 1e-6, period / 2)
             spans.append(np.stack([edges[:-2], edges[2:]], axis=1))
+        likeness[piece] = _likeness_to_one(motion[piece])
         edges = np.linspace(start, start + seconds, math.ceil(seconds / STEP_SECONDS[1]) + 1)
         steps.append(np.stack([edges[:-1], edges[1:]], axis=1))
-    return Strides(np.concatenate(spans), np.concatenate(steps))
+    trace = Trace("likeness of the legs to one moment", grid, likeness)
+    return Strides(np.concatenate(spans), np.concatenate(steps), trace)
+
+
+def _likeness_to_one(motion: Motion) -> Float[np.ndarray, " sample"]:
+    """The correlation with the middle sample. The period comes from that of all pairs."""
+    flat = _of_unit_length(motion).reshape(len(motion), -1)
+    return flat @ flat[len(flat) // 2]
 
 
 def _leg_motion(packed: Packed, place: Float[np.ndarray, " sample"]) -> Motion:

@@ -1,5 +1,7 @@
 """Gait cycles of a skeleton, resampled to a fixed number of frames."""
 
+from dataclasses import replace
+
 import numpy as np
 from jaxtyping import Bool, Float
 
@@ -26,17 +28,17 @@ def skeleton_strides(segment: Segment) -> Strides:
     apart = joints[:, ANKLES[0]] - joints[:, ANKLES[1]]
     if joints.shape[-1] == 3:
         distance = np.linalg.norm(apart, axis=-1) / np.median(body_size(joints[::4]))
-        strides = find_strides(time, [StepSignal(distance, 0.06)])
-        return Strides(strides.spans[~_turning(segment, strides.spans)], strides.steps)
+        strides = find_strides(time, [StepSignal(distance, 0.06, "distance between the ankles")])
+        return replace(strides, spans=strides.spans[~_turning(segment, strides.spans)])
     half_second = 0.5 * len(time) / max(time[-1] - time[0], 0.5)
     across, up = apart.T / smooth(body_size(joints), half_second)
     # From the front the ankles barely part sideways, but the nearer one is lower in the image.
     # From an angle their swing is off centre, which can be undone unless sides are swapped.
     signals = [
-        StepSignal(np.abs(across), 0.08),
-        StepSignal(rectified(time, across), 0.04),
-        StepSignal(np.abs(up), 0.025),
-        StepSignal(rectified(time, up), 0.012),
+        StepSignal(np.abs(across), 0.08, "distance between the ankles, sideways"),
+        StepSignal(rectified(time, across), 0.04, "swing of the ankles, sideways"),
+        StepSignal(np.abs(up), 0.025, "distance between the ankles, in height"),
+        StepSignal(rectified(time, up), 0.012, "swing of the ankles, in height"),
     ]
     return find_strides(time, signals)
 

@@ -19,6 +19,17 @@ class StepSignal:
     values: Float[np.ndarray, " frame"]
     min_swing: float
     """A smaller rise or fall is noise."""
+    name: str = ""
+    """What it measures, for a picture's axis."""
+
+
+@dataclass(frozen=True)
+class Trace:
+    """The signal in which strides were looked for, as it was after smoothing."""
+
+    name: str
+    time: Float[np.ndarray, " sample"]
+    values: Float[np.ndarray, " sample"]
 
 
 @dataclass(frozen=True)
@@ -27,6 +38,7 @@ class Strides:
     """Start and end in seconds, for a stride from each peak and each trough."""
     steps: Float[np.ndarray, "step 2"]
     """Likewise for single steps, which a walk can show even without a whole stride."""
+    trace: Trace
 
 
 def find_strides(time: Float[np.ndarray, " frame"], signals: Sequence[StepSignal]) -> Strides:
@@ -93,7 +105,8 @@ def _strides(time: np.ndarray, signal: StepSignal) -> Strides:
     even = np.maximum(first, second) < MAX_STEP_RATIO * np.minimum(first, second)
     spans = np.stack([turns[:-4], turns[4:]], axis=1)
     step_spans = np.stack([turns[:-2], turns[2:]], axis=1)
-    return Strides(spans[sound[:-2] & sound[2:] & even], step_spans[sound])
+    trace = Trace(signal.name, grid, values)
+    return Strides(spans[sound[:-2] & sound[2:] & even], step_spans[sound], trace)
 
 
 def turning_points(values: np.ndarray, swing: float) -> list[int]:

@@ -14,6 +14,7 @@ from gsi_lightning.models.module import GaitModule
 from gsi_lightning.recognition import builtin
 from gsi_lightning.recognition.model import Model, load_model
 from gsi_lightning.registry import describe
+from gsi_lightning.reporting.contents import Report
 from gsi_lightning.reporting.record import RunRecord, find_runs
 from gsi_lightning.reporting.report import write_report
 from gsi_lightning.reporting.table import Table
@@ -186,27 +187,40 @@ def build(
     return TrainingPlan.of(Recipe.of(values, given)).build()
 
 
-def report(runs: Iterable[Run | PathLike], out: PathLike) -> list[Table]:
+def report(
+    runs: Iterable[Run | PathLike],
+    out: PathLike,
+    *,
+    names: Sequence[str] = (),
+    reference: str | None = None,
+) -> list[Table]:
     """Compare runs on one page, `report.html`, as `gsi report` does.
 
     Args:
         runs: Runs, or the folders of runs and sweeps.
-        out: The folder for the page and its tables.
+        out: The folder for the page, its tables and its figures.
+        names: Your own names for the rows, in their order. Seeds and folds share a row.
+        reference: The name of the row that the others are compared with. By default it is the
+            best on validation, or else the first.
 
     Returns:
         The leading tables. Each has a `header`, `rows` and a `print` method.
 
     Example:
-        >>> for table in gsi.report([baseline, mine], out="comparison"):
+        >>> for table in gsi.report([baseline, mine], "comparison", names=["GEINet", "Mine"]):
         ...     table.print()
     """
+    if isinstance(names, str):
+        raise InputError(f'names is a list, such as ["{names}"]')
     records = {}
     for number, run in enumerate(runs, 1):
         if isinstance(run, Run):
             records[run.folder or Path(f"run {number}")] = run.record
         else:
             records |= find_runs([Path(run)])
-    return write_report(records, Path(out).expanduser())
+    contents = Report(records, names, reference)
+    write_report(contents, Path(out).expanduser())
+    return contents.leading_tables
 
 
 def _compose(

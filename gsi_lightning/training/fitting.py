@@ -37,6 +37,7 @@ class TrainingTask(Task):
 
         self.plan = TrainingPlan.of(recipe)
         self.config, self.record = recipe.config, self.plan.record
+        self.experiment = job.overrides.get("experiment", "")
         self.classes = recipe.user_classes()
         if earlier:
             self._check_same_run(earlier)
@@ -94,7 +95,8 @@ class TrainingTask(Task):
     def _fit(self, wandb_run: Any, slot: int) -> None:
         settings = self.plan.recipe.config.trainer
         module, datamodule = self.plan.build()
-        module.metadata = module.metadata.model_copy(update={"first_format": self.first_format})
+        origin = {"first_format": self.first_format, "experiment": self.experiment}
+        module.metadata = module.metadata.model_copy(update=origin)
         loggers: list[Logger] = [CSVLogger(self.folder.path, "logs")]
         if wandb_run:
             loggers.append(WandbLogger(experiment=wandb_run))

@@ -13,6 +13,7 @@ from gsi_lightning.errors import InputError
 from gsi_lightning.evaluation.submission import HEADER
 from gsi_lightning.files import remove_leftovers, write_json, write_text
 from gsi_lightning.outputs import check_replaceable, has_text, mark
+from gsi_lightning.reporting.contents import Report
 from gsi_lightning.reporting.record import FILE, RunRecord
 from gsi_lightning.reporting.report import write_report
 from gsi_lightning.reporting.table import Table
@@ -66,14 +67,14 @@ class RunFolder:
         text = yaml.safe_dump(dict(settings), sort_keys=False, allow_unicode=True)
         write_text(self.path / "config.yaml", f"# {MARK}\n{text}")
 
-    def finish(self, record: RunRecord) -> None:
+    def finish(self, record: RunRecord, report: Report, figures: bool) -> None:
         write_json(self.path / "metrics.json", record.metrics)
         for scores in (each.scores for each in (record, *record.others.values())):
             if scores and scores.submission:
                 rows = [[name, *subjects] for name, subjects in scores.submission.items()]
                 table = Table("submission", "", HEADER[: len(rows[0])], rows)
                 write_text(self.path / "submission.csv", table.csv())
-        write_report({self.path: record}, self.path)
+        write_report(report, self.path, figures)
         record.save(self.path)
 
     def finished_record(self) -> RunRecord | None:

@@ -15,7 +15,7 @@ from gsi_lightning.data.workers import cores
 from gsi_lightning.errors import InputError, one_line
 from gsi_lightning.models.embedder import repeatable_convolutions
 from gsi_lightning.registry import register
-from gsi_lightning.reporting import comparison, tables
+from gsi_lightning.reporting.contents import Report
 from gsi_lightning.reporting.provenance import software
 from gsi_lightning.reporting.record import RunRecord, find_runs
 from gsi_lightning.reporting.tracking import Tracking, publish, tracked
@@ -38,6 +38,7 @@ class Job:
     folder: Path | None
     """Without one, nothing is written."""
     sweep: Path | None = None
+    place_in_sweep: int = 0
     shares_cores: bool = False
     """Whether other jobs of the sweep may be running on this machine."""
 
@@ -91,7 +92,8 @@ def run_job(job: Job, make_task: Callable[[Job], Task]) -> RunRecord:
         slot = 0
         if job.sweep and job.shares_cores:
             slot = stack.enter_context(hardware.reserve_cores(job.sweep, _threads(job, task)))
-        task.record = task.record.model_copy(update={"overrides": job.overrides})
+        given = {"overrides": job.overrides, "place_in_sweep": job.place_in_sweep}
+        task.record = task.record.model_copy(update=given)
         try:
             folder.begin(task.record, job.values)
             return _run_task(job, task, slot)
@@ -133,11 +135,13 @@ def _work(job: Job, task: Task, threads: int, slot: int) -> RunRecord:
             wandb_run = stack.enter_context(tracking)
 
         record = task.run(wandb_run, slot).model_copy(update={"status": "finished"})
-        if folder:
-            RunFolder(folder).finish(record)
+        if not folder:
+            return record
+        report = Report({folder: record})
+        # A sweep saves the figures of all its jobs together.
+        RunFolder(folder).finish(record, report, figures=job.sweep is None)
         if wandb_run:
-            so_far = comparison.group(find_runs([job.sweep])) if job.sweep else []
-            publish(wandb_run, record, tables.summary(so_far) if so_far else None)
+            publish(wandb_run, report, Report(find_runs([job.sweep])) if job.sweep else None)
         return record
 
 

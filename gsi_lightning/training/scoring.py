@@ -21,6 +21,7 @@ from gsi_lightning.recognition.model import Model, load_model
 from gsi_lightning.registry import describe, user_classes
 from gsi_lightning.reporting.pictures import illustrate
 from gsi_lightning.reporting.record import RunRecord
+from gsi_lightning.reporting.vocabulary import title_of
 from gsi_lightning.settings import parse
 from gsi_lightning.sources.source import Source
 from gsi_lightning.sources.video import choosing
@@ -63,7 +64,7 @@ class FileScoring(Task):
         scores, distance = score_file(path, dataset.protocol, config.distance)
         recipe = {"representation": path.name, "embeddings": str(path), "distance": distance}
         record = datasets.start_record(dataset, path.name, recipe)
-        title = f"{path.name}, by the protocol of {dataset.title}"
+        title = f"{path.name}, by the protocol of {title_of(dataset.title)}"
         self.record = record.model_copy(update={"scores": scores, "title": title})
 
     def run(self, wandb_run: Any, slot: int) -> RunRecord:
@@ -135,6 +136,8 @@ def score_model(
 
     results = {
         "scores": callback.scores,
+        "experiment": metadata.experiment,
+        "training_subjects": len(metadata.subjects),
         "history": metadata.history,
         "validation": metadata.validation,
     }

@@ -38,7 +38,7 @@ class VariedSimulator(Reader):
         of_walk = np.random.default_rng([*identity, 3 + WALKS.index(walk)])
 
         person = Person.draw(of_subject)
-        outfit = _dressed(Outfit.draw(of_subject), walk, of_walk)
+        outfit = dressed(Outfit.draw(of_subject), walk, of_walk)
         viewpoint = Viewpoint.draw(of_subject).varied(of_walk, moved=walk.startswith("vw"))
         motion = person.walk(of_walk, STRIDES, FPS, carrying=outfit.bag in ("hand", "shoulder"))
 
@@ -80,7 +80,8 @@ class Varied(Source):
         return [Clip(Path(f"{label.subject}_{label.walk}"), reader, label) for label in labels]
 
 
-def _dressed(usual: Outfit, walk: str, rng: np.random.Generator) -> Outfit:
+def dressed(usual: Outfit, walk: str, rng: np.random.Generator) -> Outfit:
+    """What someone with these usual clothes wears and carries in the walk of that name."""
     if walk == "cl-01":
         return usual.with_coat(rng)
     if walk == "cl-02":

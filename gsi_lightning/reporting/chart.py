@@ -1,0 +1,124 @@
+"""A chart that fits a paper's column and can be read in grey, as SVG, PDF or PNG."""
+
+import io
+import logging
+import math
+import textwrap
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import matplotlib as mpl
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from gsi_lightning.outputs import mark
+
+FIGURE_MARK = mark("a report's figure")
+COLUMN, PAGE = 3.4, 7.0  # inches
+LINE_HEIGHT = 0.15  # inches for a line of text
+CHARACTERS_PER_INCH = 15
+LEGEND_KEY = 7  # A legend's sample of a line is as wide as so many characters.
+STYLE: dict[Any, Any] = {
+    "svg.fonttype": "none",
+    "svg.hashsalt": "gsi",  # The same chart is then the same text.
+    "pdf.fonttype": 42,  # Publishers refuse the default, which is Type 3.
+    "text.parse_math": False,  # A setting's name may hold a dollar sign.
+    "font.size": 7.5,
+    "axes.titlesize": 7.5,
+    "figure.labelsize": 7.5,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.grid": True,
+    "axes.axisbelow": True,
+    "grid.color": "0.9",
+    "lines.linewidth": 1.1,
+    "lines.markersize": 3.5,
+    "hatch.linewidth": 0.4,
+    "legend.frameon": False,
+}
+METADATA: dict[str, dict[str, Any]] = {
+    "svg": {"Creator": None, "Date": None},
+    "pdf": {"Creator": FIGURE_MARK, "CreationDate": None},
+    "png": {"Comment": FIGURE_MARK},
+}
+# Colour only repeats what the markers, dashes and hatches say. The lists differ in length, so
+# their combinations do not repeat soon.
+COLOURS = ["#0b4f8a", "#e08a00", "#00876c", "#b8336a", "#56a8e0", "#4d4d4d", "#8c6d1f"]
+MARKERS = "os^Dv<>PX*h"
+DASHES = ["-", "--", ":", "-."]
+FILLS = ["#3b7bb5", "#f7d08a", "#5cb89f", "#ffffff", "#d98cae", "#c9c9c9", "#a9d3f2"]
+HATCHES = ["", "/////", ".....", "xxxxx", "\\\\\\\\\\", "-----", "|||||", "ooo"]
+
+logging.getLogger("fontTools.subset").setLevel(logging.WARNING)  # It reports every glyph.
+
+chart_style = mpl.rc_context(STYLE)
+
+
+@dataclass(frozen=True)
+class Chart:
+    name: str
+    """Of its files."""
+    title: str
+    figure: Figure
+    note: str = ""
+    files: dict[str, bytes] = field(default_factory=dict, repr=False)
+    """Each format is drawn once, since that is the slow part of a report."""
+
+    @property
+    def is_wide(self) -> bool:
+        return self.figure.get_figwidth() > COLUMN
+
+    @chart_style
+    def encoded(self, format: str) -> bytes:
+        if format not in self.files:
+            file = io.BytesIO()
+            self.figure.savefig(file, format=format, dpi=300, metadata=METADATA[format])
+            self.files[format] = file.getvalue()
+        return self.files[format]
+
+
+def line_style(at: int) -> dict[str, Any]:
+    """That of the setting at this place, which is the same in every chart."""
+    return {
+        "color": COLOURS[at % len(COLOURS)],
+        "marker": MARKERS[at % len(MARKERS)],
+        "linestyle": DASHES[at % len(DASHES)],
+    }
+
+
+def bar_style(at: int) -> dict[str, Any]:
+    fill, hatch = FILLS[at % len(FILLS)], HATCHES[at % len(HATCHES)]
+    return {"facecolor": fill, "hatch": hatch, "edgecolor": "black", "linewidth": 0.4}
+
+
+def panels(
+    rows: int, columns: int, height: float, width: float = COLUMN, share_y: bool = True
+) -> tuple[Figure, list[Axes]]:
+    figure = Figure(figsize=(width, height), layout="constrained")
+    grid = figure.subplots(rows, columns, sharey=share_y, squeeze=False)
+    return figure, list(grid.flat)
+
+
+def wrapped(text: str, inches: float) -> str:
+    return textwrap.fill(text, int(inches * CHARACTERS_PER_INCH))
+
+
+def add_legend(figure: Figure, handles: Sequence[Any], names: Sequence[str]) -> None:
+    """Above the panels. The figure grows to hold it, and long names go on several lines."""
+    room = int(figure.get_figwidth() * CHARACTERS_PER_INCH)
+    labels = [textwrap.fill(name, room - LEGEND_KEY) for name in names]
+    longest = max(len(line) for label in labels for line in label.split("\n"))
+    columns = max(1, min(len(labels), room // (longest + LEGEND_KEY + 1)))
+    lines = sum(label.count("\n") + 1 for label in labels)
+    figure.set_figheight(figure.get_figheight() + LINE_HEIGHT * math.ceil(lines / columns))
+    figure.legend(handles, labels, loc="outside upper center", ncols=columns, columnspacing=1)
+
+
+def finished(name: str, title: str, figure: Figure, note: str = "") -> Chart:
+    """Lay the figure out once, for all the formats that it is saved in."""
+    layout = figure.get_layout_engine()
+    assert layout is not None
+    layout.execute(figure)
+    figure.set_layout_engine(None)
+    return Chart(name, title, figure, note)
