@@ -220,4 +220,4 @@ assert mine.metrics["map/cycle"] > untrained.metrics["map/cycle"] + 0.02
 """
     notebook.cells.append(nbformat.v4.new_code_cell(checks))
     NotebookClient(notebook, timeout=600).execute(cwd=tmp_path)
-    assert "backbone=dense" in Path("comparison/tables/comparison.csv").read_text()
+    assert "GSI-Joints, dense" in Path("comparison/tables/comparison.csv").read_text()

@@ -136,9 +136,10 @@ def test_a_report_shows_them_and_still_opens_runs_that_lack_them():
     assert shown == [f"{100 * metrics[key]:.1f}" for key in ("tpir1/walk", "tpir10/walk")]
 
     record = json.loads(Path("new/run.json").read_text())
-    record["config"]["representation"] = "earlier"
+    record["config"]["embeddings"] = "earlier.npz"
+    del record["scores"]["facts"]
     for detail in record["scores"]["details"].values():
-        del detail["open_set"], detail["by_gallery_size"]
+        del detail["open_set"], detail["by_gallery_size"], detail["subjects_by_condition"]
     record["scores"]["metrics"] = {
         key: value for key, value in metrics.items() if not key.startswith(("tpir", "rank1_"))
     }

@@ -14,9 +14,11 @@ import pytest
 import gsi_lightning
 from gsi_lightning import Gallery, InputError, load_model, read_walk
 from gsi_lightning.data import cache
+from gsi_lightning.reporting import figures
 from gsi_lightning.sources.datasets.casia_b import ARCHIVE_READER
 from gsi_lightning.sources.formats import skeleton_tables
 from gsi_lightning.sources.source import Clip
+from gsi_lightning.sources.synthetic import camera
 from tests.helpers import (
     GSI,
     QUICK,
@@ -29,6 +31,7 @@ from tests.helpers import (
     refusal,
     run,
     skeleton,
+    stroll,
     write_people,
 )
 from tests.test_sweeps import wandb_runs
@@ -59,6 +62,8 @@ def contents():
         ("identify checkpoint=run gallery=g.npz walk.csv explain=mine", "mine/001_walk-csv.png"),
         ("report run out=mine", "mine/report.html"),
         ("report run out=mine", "mine/tables/summary.csv"),
+        ("report run out=mine", "mine/tables/results.csv"),
+        ("report run out=mine", "mine/figures/cmc.pdf"),
         ("evaluate checkpoint=run hydra.run.dir=run", None),
         ("evaluate checkpoint=run hydra.run.dir=mine", "mine/config.yaml"),
         (f"train {' '.join(TINY)} hydra.run.dir=mine", "mine/metrics.json"),
@@ -206,3 +211,21 @@ def test_a_table_of_too_many_frames_is_refused_before_it_is_parsed():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < Path("long.csv").stat().st_size
+
+
+@pytest.mark.parametrize("kind", ["frontal poses", "silhouettes"])
+def test_the_step_plot_shows_a_signal_that_repeats_with_each_cycle(monkeypatch, kind):
+    plotted = []
+    monkeypatch.setattr(figures, "save_cycles", lambda path, *shown: plotted.extend(shown))
+    if kind == "silhouettes":
+        masks = np.unpackbits(camera.film(stroll(strides=4, fps=25), 90, False, False), axis=-1)
+        np.save(name := "walk.npy", masks.astype(bool))
+    else:  # From the front, the ankles part in height and hardly at all sideways.
+        pixels = 500 + camera.perspective(skeleton(view=0, strides=3, fps=25)) * (900, -900)
+        Path(name := "walk.csv").write_text(as_table(pixels))
+    assert gsi("render", name, "data.fps=25") == 0
+
+    (trace,), spans = plotted
+    assert ("in height" if kind == "frontal poses" else "legs") in trace.name
+    first, second = (np.interp(np.linspace(*span), trace.time, trace.values) for span in spans[:2])
+    assert np.corrcoef(first, second)[0, 1] > 0.8

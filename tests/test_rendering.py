@@ -9,6 +9,7 @@ from gsi_lightning.rendering import rasterizer
 from gsi_lightning.rendering.gsi import GsiJoints, GsiLines
 from gsi_lightning.rendering.limbs import LimbTemplates
 from gsi_lightning.rendering.measures import BodyMeasures, GaitStatistics
+from gsi_lightning.rendering.parts import GsiParts
 from gsi_lightning.rendering.rasterizer import Rasterizer
 from gsi_lightning.skeleton import topology as body
 from tests.helpers import cycles_of, needs_gpu, skeleton
@@ -106,3 +107,18 @@ def test_where_a_cycle_starts_does_not_matter(draw):
     cycles = to_tensors(cycles_of(skeleton()))
     later = cycles | {"joints": cycles["joints"].roll(7, dims=1)}
     torch.testing.assert_close(draw(later), draw(cycles), atol=1e-5, rtol=0)
+
+
+def test_a_part_of_the_template_is_what_its_joints_or_frames_draw_alone():
+    cycles = to_tensors(cycles_of(skeleton(strides=4)))
+    points, draw = GsiJoints().points(cycles), Rasterizer()
+    assert torch.equal(GsiParts()(cycles), GsiJoints()(cycles))
+    others = [at for at, name in enumerate(body.JOINTS) if "knee" not in name]
+    assert torch.equal(
+        GsiParts(without="knees")(cycles)[:, 0], draw(points[:, :, others], radius=8)
+    )
+
+    left, right = (cycles["joints"][:, :, joint] for joint in body.ANKLES)
+    widest = (left - right).norm(dim=2).topk(10).indices
+    expected = draw(points.take_along_dim(widest[..., None, None], dim=1), radius=8)
+    assert torch.allclose(GsiParts(only="feet_apart")(cycles)[:, 0], expected, atol=1e-6)

@@ -1,18 +1,24 @@
+"""A report's files: the page in a browser, its tables and its figures."""
+
 import csv
+import json
 import shutil
+import subprocess
 from pathlib import Path
 
-import numpy as np
+import matplotlib
+import pandas as pd
 import pytest
-import torch
+from PIL import Image
 from playwright.sync_api import sync_playwright
 
-from gsi_lightning.data.trials import Trial
-from gsi_lightning.evaluation.scoring import score
-from gsi_lightning.reporting import comparison, tables
-from gsi_lightning.reporting.record import RunRecord
-from gsi_lightning.sources.source import Label
+from gsi_lightning.reporting.chart import STYLE, bar_style, line_style
+from gsi_lightning.reporting.contents import Report
+from gsi_lightning.reporting.record import find_runs
+from gsi_lightning.reporting.table import Table
 from tests.helpers import QUICK, QUIET, gsi, refusal, write_people
+
+pytestmark = pytest.mark.figures
 
 NAMES = ["<b>x</b>", "=1+1", "a_b&c"]
 
@@ -65,89 +71,92 @@ def test_the_page_is_whole_and_self_contained_in_a_browser(sweep):
         assert requests == [address]
         assert not complaints
         assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
-        assert page.evaluate("document.body.scrollWidth <= window.innerWidth")
+        cut_off = (
+            "[...document.querySelectorAll('.scroll')].some(e => e.scrollWidth > e.clientWidth)"
+        )
+        assert page.viewport_size["width"] == 1280
+        assert not page.evaluate(cut_off)
+        page.set_viewport_size({"width": 360, "height": 700})
+        assert page.evaluate("document.documentElement.scrollWidth <= window.innerWidth")
+        assert page.locator("table").first.get_attribute("id") == "by_condition"
         assert page.locator("#subjects th[scope=row]").all_text_contents() == NAMES
         assert page.locator("b").count() == 0
         for part in (
             "against pixel size",
-            "CMC and ROC",
+            "(CMC)",
+            "(ROC)",
             "Learning",
             "Gallery \\ probe",
             "Worst confusions",
-            "drop %",
+            "Drop in Rank-1",
+            "The brighter a pixel",
             "torch 2.",
         ):
-            assert part in page.inner_text("body")
+            assert part in page.text_content("body")
 
 
 def test_a_folder_without_runs_is_named(capsys):
     assert "nowhere holds no runs" in refusal(capsys, "report", "nowhere")
 
 
-def setting(name, right, seed=0, first=0):
-    """A run in which subject i's one probe is right where `right[i]` is."""
-    count = len(right)
-    labels = [Label(str(first + at), walk) for walk in "12" for at in range(count)]
-    probes = np.where(right, np.arange(count), np.roll(np.arange(count), 1))
-    vectors = torch.eye(count)[[*range(count), *probes]]
-    scores = score(
-        vectors, np.arange(2 * count), labels, Trial(*np.arange(2 * count).reshape(2, -1))
-    )
-    config = {"representation": name, "seed": seed, "data.fold": first}
-    return RunRecord(status="finished", config=config, scores=scores)
+def test_results_csv_has_each_runs_metrics_as_plain_numbers(sweep):
+    table = pd.read_csv(sweep / "tables" / "results.csv")
+    assert list(table) == ["setting", "seed", "fold", "metric", "value"]
+    assert table["value"].dtype == float
+    for folder, record in find_runs([sweep]).items():
+        name = f"GSI-Joints, {record.config['size']:g} px"
+        own = table[(table["setting"] == name) & (table["seed"] == record.config["seed"])]
+        tested = own[~own["metric"].str.startswith("validation/")]
+        expected = json.loads((folder / "metrics.json").read_text())
+        assert dict(zip(tested["metric"], tested["value"], strict=True)) == pytest.approx(expected)
 
 
-def grouped(*records):
-    return comparison.group({Path(str(at)): record for at, record in enumerate(records)})
+def test_figures_fit_a_column_and_their_legends_fit_them(sweep):
+    names = ["WWW " * 30, "a setting with a long name that differs only at its very end: two"]
+    report = Report(find_runs([sweep]), names)
+    assert {"by_condition", "pixel_size", "cmc", "learning"} <= set(report.charts)
+    for name, chart in report.charts.items():
+        pdf = (sweep / "figures" / f"{name}.pdf").read_bytes()
+        assert b"/MediaBox [ 0 0 244.8 " in pdf  # 3.4 inches
+        assert b"/Type3" not in pdf
+        assert Image.open(sweep / "figures" / f"{name}.png").width == 1020
+        with matplotlib.rc_context(STYLE):
+            drawn = chart.figure.get_tightbbox()
+        assert drawn.x0 > -0.01, name
+        assert drawn.x1 < 3.41, name
+        assert drawn.y1 < chart.figure.get_figheight() + 0.01, name
 
 
-def test_the_interval_is_the_binomial_one():
-    (only,) = grouped(setting("a", np.arange(100) < 50))
-    assert only.interval("walk") == pytest.approx((0.402, 0.598), abs=0.015)
+def test_twenty_settings_look_different_without_colour():
+    lines = {(line_style(at)["marker"], line_style(at)["linestyle"]) for at in range(20)}
+    assert len(lines) == 20
+    assert len({bar_style(at)["hatch"] for at in range(8)}) == 8
 
 
-def test_pairing_tells_a_small_gain_from_noise():
-    subjects = np.arange(100)
-    settings = grouped(
-        setting("a", subjects < 50), setting("b", subjects < 58), setting("c", subjects >= 42)
-    )
-    (table,) = tables.comparison(settings)
-    assert [row[2] for row in table.rows] == ["", "+8.0", "+8.0"]
-    assert [row[3].split(" (")[0] for row in table.rows] == [
-        "reference",
-        "better",
-        "within the noise",
-    ]
-    assert "No setting is named best" in table.note
+def test_a_new_report_removes_only_the_last_ones_figures(sweep, capsys):
+    assert gsi("report", sweep, "out=page", "names=['Small, 1 px',Large]", "reference=Large") == 0
+    assert "against Large" in capsys.readouterr().out
+    assert '\n"Small, 1 px",' in Path("page/tables/results.csv").read_text()
+    shutil.copy("page/figures/pixel_size.pdf", "page/figures/kept.pdf")
+    assert gsi("report", next(iter(find_runs([sweep]))), "out=page") == 0
+    assert Path("page/figures/kept.pdf").exists()
+    assert not list(Path("page/figures").glob("pixel_size.*"))
 
 
-def test_folds_pool_by_probes_and_seeds_give_the_deviation():
-    right = {0: np.arange(10) < 10, 1: np.arange(10) < 6}
-    runs = [setting("a", right[seed], seed) for seed in (0, 1)]
-    runs += [setting("a", np.arange(30) < 10, seed, first=10) for seed in (0, 1)]
-    assert tables.summary(grouped(*runs)).rows[0][2:5] == ["2", "40", "45.0 ± 7.1"]
+def test_latex_has_rules_labels_minus_signs_and_the_best_in_bold():
+    rows = [["a-1", "-2.5", "50.0 (40.1 to 60.2)"], ["b", "+1.0", "49.9"]]
+    latex = Table("gains", "Gains", ["Setting", "Gain", "Score"], rows).with_best().latex()
+    assert r"a-1 & $-$2.5 & \textbf{50.0} \\" in latex
+    assert r"b & \textbf{+1.0} & 49.9 \\" in latex
+    assert all(part in latex for part in (r"\toprule", r"\bottomrule", r"\label{tab:gains}"))
 
 
-def test_a_run_and_its_evaluation_count_once():
-    trained = setting("a", np.arange(10) < 6)
-    again = trained.model_copy(update={"overrides": {"checkpoint": "run"}})
-    assert tables.summary(grouped(trained, again)).rows == tables.summary(grouped(trained)).rows
-
-
-def test_runs_with_and_without_validation_are_not_compared():
-    first, second = (
-        setting(name, np.arange(100) < count) for name, count in (("a", 50), ("b", 80))
-    )
-    first.config["validation"], second.config["validation"] = True, False
-    (table,) = tables.comparison(grouped(first, second))
-    assert table.rows[1][2:4] == ["", "other training subjects: validation differs"]
-
-
-def test_a_perfect_score_on_few_probes_is_uncertain():
-    for count, lowest in ((1, 0.207), (20, 0.839)):  # by Wilson's formula
-        (only,) = grouped(setting("a", np.ones(count, bool)))
-        assert only.interval("walk") == pytest.approx((lowest, 1), abs=0.001)
-    (table,) = tables.comparison(
-        grouped(setting("a", np.zeros(2, bool)), setting("b", np.ones(2, bool)))
-    )
-    assert table.rows[1][3] == "too few subjects to tell"
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not on the PATH")
+def test_every_table_and_figure_compiles_within_two_columns(sweep):
+    tables = [path.read_text() + r"\clearpage" for path in sweep.glob("tables/*.tex")]
+    figures = [rf"\noindent\includegraphics{{{path}}}\par" for path in sweep.glob("figures/*.pdf")]
+    preamble = r"\documentclass[twocolumn]{article}\usepackage{booktabs,graphicx}\textwidth7.1in"
+    parts = [preamble, r"\begin{document}", *tables, *figures, r"\end{document}"]
+    Path("paper.tex").write_text("\n".join(parts))
+    log = subprocess.check_output(["pdflatex", "-interaction=nonstopmode", "paper"], text=True)
+    assert "Overfull \\hbox" not in log

@@ -28,6 +28,19 @@ def wandb_runs(folder):
     return runs
 
 
+def dashboard_panels():
+    sections = runpy.run_path(CHECKOUT / "sweep" / "wandb" / "dashboard.py")["SECTIONS"]
+    return [panel for section in sections for panel in section.panels]
+
+
+def dashboard_media():
+    """The tables and pictures that the dashboard shows of any sweep."""
+    names = set()
+    for panel in dashboard_panels():
+        names |= {*getattr(panel, "media_keys", []), getattr(panel, "table_name", "templates")}
+    return {name for name in names if "views" not in name and "drops" not in name}
+
+
 def results(folder):
     return {path.parent.name: path.read_text() for path in Path(folder).glob("*/metrics.json")}
 
@@ -48,7 +61,7 @@ def test_a_failed_job_stops_no_other_and_is_all_that_a_rerun_does(monkeypatch, c
     (sweep,) = Path("runs").iterdir()
     with open(sweep / "tables" / "comparison.csv") as file:
         rows = [*csv.DictReader(file)]
-    assert [row["Setting"] for row in rows] == ["radius=2", "radius=6"]
+    assert [row["Setting"] for row in rows] == ["GSI-Joints, 2 px", "GSI-Joints, 6 px"]
     best = max(rows, key=lambda row: float(row["Validation"]))["Setting"]
     assert f"Best on validation, by Rank-1 per cycle: {best}" in capsys.readouterr().out
     assert "out of luck" in (sweep / "report.html").read_text()
@@ -61,7 +74,7 @@ def test_a_failed_job_stops_no_other_and_is_all_that_a_rerun_does(monkeypatch, c
         logged = json.dumps(records)
         assert all(
             (key in logged) != bool(end.get("exit_code"))
-            for key in ("templates", "sweep/summary", "rank1/walk")
+            for key in ("templates", "sweep/summary", "rank1/walk", *dashboard_media())
         )
     assert codes == {2: 0, 4: 1, 6: 0}
 
@@ -127,7 +140,10 @@ def test_shards_fill_the_cache_between_them(people):
 
 @pytest.mark.parametrize(
     ("name", "jobs"),
-    [("rendering", 36), ("representations", 9), ("ablation", 9), ("[seeds,folds]", 6)],
+    [
+        *[("rendering", 36), ("representations", 9), ("ablation", 9), ("[seeds,folds]", 6)],
+        *[("models", 12), ("parts", 36)],
+    ],
 )
 def test_each_sweep_file_gives_its_jobs_folders_of_their_own(name, jobs):
     from hydra.core.hydra_config import HydraConfig
@@ -145,8 +161,7 @@ def test_the_dashboard_and_the_wandb_sweep_name_things_that_runs_have(plus_run):
     pytest.importorskip("wandb_workspaces")
     (record,) = find_runs([plus_run]).values()
     logged = {*record.scores.metrics, *record.history[0]}
-    panels = runpy.run_path(CHECKOUT / "sweep" / "wandb" / "dashboard.py")["SECTIONS"]
-    for panel in (panel for section in panels for panel in section.panels):
+    for panel in dashboard_panels():
         assert {
             *getattr(panel, "metrics", []),
             *(panel.y if isinstance(getattr(panel, "y", 0), list) else []),

@@ -253,3 +253,12 @@ def test_a_fused_cosine_is_the_weighted_mean_of_the_branches():
     }
     fused = torch.cosine_similarity(*embedder.fuse(features), dim=0)
     torch.testing.assert_close(fused, (6 * own["body_measures"] + 2 * own["gait_statistics"]) / 8)
+
+
+def test_the_first_runs_data_is_harder_across_views_and_in_other_clothes():
+    # Whitened joint statistics need no training, and so show the simulator's own costs quickly.
+    args = ["data=demo", "data.subjects=45", "data.views=[0,90]", "data.protocol.train_share=0.4"]
+    metrics = run("train", Path("run"), *args, "representation=gait_statistics", *QUIET)
+    same_view = metrics["rank1/walk/nm/same_view"]
+    assert metrics["rank1/walk/nm/cross_view"] < same_view - 0.1
+    assert metrics["rank1/walk/cl/same_view"] < same_view - 0.05

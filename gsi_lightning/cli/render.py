@@ -27,7 +27,7 @@ def main(args: list[str]) -> None:
             start, end = walk.span
             print(f"Track {walk.track}, {start:.1f} to {end:.1f} s: {count} cycles")
     counts = [count for _, count in walks]
-    summary = f"{sum(counts)} cycles in {len(counts)} walks"
+    summary = f"{sum(counts)} cycles in {len(counts)} {'walk' if len(counts) == 1 else 'walks'}"
     if 0 in counts:
         summary += f", {counts.count(0)} of them with steps but no whole cycle"
     print(f"{summary}; the pictures are in {out}")

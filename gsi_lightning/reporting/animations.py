@@ -14,15 +14,17 @@ from gsi_lightning.skeleton.projection import project
 
 STAGE = (360, 240)
 MAX_CYCLES = 8
+LEFT_COLOUR, RIGHT_COLOUR = "#ff9f1c", "#2ec4ff"  # In an aligned cycle, the left is the near side.
+COLOURS = dict.fromkeys(body.LEFT, LEFT_COLOUR) | dict.fromkeys(body.RIGHT, RIGHT_COLOUR)
 
 
 def save_aligned(path: Path, cycles: Cycles) -> None:
     """The first cycles at their own speed, from the side and from the front."""
-    joints, (height, width) = cycles["joints"][:MAX_CYCLES], STAGE
+    joints, width = cycles["joints"][:MAX_CYCLES], STAGE[1]
     side, front = (project(joints, *STAGE, "metric", plane) for plane in ("lateral", "frontal"))
-    images = []
+    images, stage = [], _stage()
     for first, second in zip(side.flatten(0, 1).numpy(), front.flatten(0, 1).numpy(), strict=True):
-        images.append(Image.new("RGB", (2 * width, height), "#10151c"))
+        images.append(stage.copy())
         draw_skeleton(images[-1], first)
         draw_skeleton(images[-1], second + np.array([width, 0]))
     each = 1000 * float(cycles["seconds"].mean()) / joints.shape[1]
@@ -38,12 +40,28 @@ def save_aligned(path: Path, cycles: Cycles) -> None:
         )
 
 
+def _stage() -> Image.Image:
+    """The background of both views, with their titles and the meaning of the colours."""
+    height, width = STAGE
+    image = Image.new("RGB", (2 * width, height), "#10151c")
+    pen = ImageDraw.Draw(image)
+    labels = [
+        ("From the side", 0.5 * width, 14, "white"),
+        ("From the front", 1.5 * width, 14, "white"),
+        ("near side", 0.8 * width, height - 12, LEFT_COLOUR),
+        ("far side", 1.2 * width, height - 12, RIGHT_COLOUR),
+    ]
+    for text, x, y, colour in labels:
+        pen.text((x, y), text, colour, anchor="mm", font_size=13)
+    return image
+
+
 def draw_skeleton(image: Image.Image, joints: Float[np.ndarray, "17 2"]) -> None:
     pen = ImageDraw.Draw(image)
     # A small walker in a large frame would vanish under thick lines.
     width = max(1, round(np.nan_to_num(np.ptp(joints[body.AXIS, 1])) / 40))
     for joint, parent in body.BONES[::-1]:
-        colour = "#ff9f1c" if joint in body.LEFT else "#2ec4ff" if joint in body.RIGHT else "white"
+        colour = COLOURS.get(joint, "white")
         ends = joints[[joint, parent]]
         if np.isfinite(ends).all():
             pen.line(ends.ravel().tolist(), colour, width)

@@ -53,6 +53,7 @@ HATCHES = ["", "/////", ".....", "xxxxx", "\\\\\\\\\\", "-----", "|||||", "ooo"]
 logging.getLogger("fontTools.subset").setLevel(logging.WARNING)  # It reports every glyph.
 
 chart_style = mpl.rc_context(STYLE)
+"""A decorator for the functions that draw or save a chart."""
 
 
 @dataclass(frozen=True)

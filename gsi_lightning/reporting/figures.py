@@ -74,4 +74,5 @@ def save_templates(path: Path, rows: Mapping[str, Mapping[str, Rgb | str]]) -> N
                 axes.text(0.5, 0.5, template, ha="center", va="center")
             else:
                 axes.imshow(template)
+    figure.supxlabel("The brighter a pixel, the more of the cycle it is covered for.", size=9)
     save_figure(figure, path)

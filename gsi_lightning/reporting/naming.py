@@ -10,13 +10,15 @@ from gsi_lightning.reporting.vocabulary import title_of
 MAX_LISTED_BRANCHES = 3
 MAX_VALUE_LENGTH = 24
 SIZE_KEYS = ("size", "radius", "thickness")
-PATH_KEYS = ("checkpoint", "embeddings", "init", "data.root", "backbone.name")
+PLACE_KEYS = ("checkpoint", "data.root")
+PATH_KEYS = (*PLACE_KEYS, "embeddings", "init", "backbone.name")
 # Their values speak for themselves, as in `loss=triplet`.
 CHOICE_KEYS = ("backbone", "loss", "optimizer", "schedule", "class", "name")
 # These experiments say how to train, and take any representation.
 RECIPES = ("demo", "paper_casia_b", "paper_gridds")
-# These are part of a model's name, or are digests that tell a reader nothing.
-SILENT_KEYS = (*REPEATS, "sweep", "experiment", "representation", "data", "data.content")
+# These are pooled, or are already part of the name.
+SILENT_KEYS = (*REPEATS, "sweep", "experiment", "representation", "data")
+DIGEST_KEYS = ("data.content", "trained_on", "code.")
 
 
 def row_names(
@@ -62,9 +64,11 @@ def model_name(run: RunRecord) -> str:
 def _differences(runs: list[RunRecord], ignored: Collection[str]) -> list[tuple[str, ...]]:
     """For each run, a phrase for each setting that tells more runs apart. Typed ones come first."""
     typed = [key for run in runs for key in run.overrides]
-    stored = [key for run in runs for key in run.config if not key.startswith("code.")]
+    stored = [key for run in runs for key in run.config if not key.startswith(DIGEST_KEYS)]
     described: list[tuple[str, ...]] = [() for _ in runs]
-    for key in dict.fromkeys(typed + stored):
+    # Where a file lies says the least about a run.
+    keys = sorted(dict.fromkeys(typed + stored), key=lambda key: key in PLACE_KEYS)
+    for key in keys:
         if key in SILENT_KEYS or key.rpartition(".")[2] in ignored:
             continue
         phrases = [_phrase(key, run.config.get(key, run.overrides.get(key))) for run in runs]
