@@ -42,6 +42,7 @@ class Run:
     """
 
     folder: Path | None
+    """The run's folder, or None if nothing was written."""
     record: RunRecord = field(repr=False)
     """All that a report shows: the settings, the learning curve, view matrices and more."""
     source: Model | Path | None = field(default=None, repr=False)

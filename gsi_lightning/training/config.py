@@ -31,20 +31,24 @@ class CommonConfig(Settings):
     """What training and scoring share."""
 
     data: ClassConfig = {}
+    """The dataset. `gsi evaluate` and `gsi export` take the checkpoint's own by default."""
     cache_dir: Path | None = None
-    """By default GSI_CACHE_DIR, or the user's cache folder."""
+    """The cache's folder. By default it is `GSI_CACHE_DIR`, or else in the user's cache folder."""
     workers: PositiveInt | None = None
-    """Processes that prepare data. By default there is one for each core."""
+    """The number of processes that prepare data. By default there is one for each core."""
     threads: PositiveInt | None = None
-    """By default all cores, and in a sweep half of them and at most 4."""
+    """The number of torch's threads. By default all cores, and in a sweep half and at most 4."""
     rasterizer: Form = "auto"
-    """`auto` is numba on a CPU and torch elsewhere."""
+    """Which code draws the skeleton images. `auto` is `numba` on a CPU and `torch` elsewhere."""
     by_branch: bool = False
-    """Also score each branch of a fused model alone, and the model without it."""
+    """Whether to also score each branch of the model alone, and the model without it."""
     plugins: list[str] | str = []
-    """Modules to import, so that a checkpoint may use their classes."""
+    """Modules or `.py` files to import, so that a checkpoint may use their classes."""
     wandb: Tracking = Tracking()
+    """Logging to Weights & Biases. `mode` says whether runs are kept on disk, uploaded or not
+    logged, `project` names the project, and `entity` the user or team that owns it."""
     trainer: Hardware = Hardware()
+    """The hardware to use."""
 
     @property
     def cache(self) -> Path:
@@ -57,60 +61,77 @@ class CommonConfig(Settings):
 
 class TrainerConfig(Hardware):
     max_epochs: PositiveInt | None = 10
+    """The length of training in epochs. Setting only this key clears a preset's `max_steps`."""
     max_steps: PositiveInt | None = None
-    """Training ends at whichever of the two comes first."""
+    """The length of training in batches. Setting only this key clears `max_epochs`. If both are
+    set, training ends at whichever comes first."""
     patience: PositiveInt | None = None
-    """Stop after so many epochs without a better validation score."""
+    """Stop after this many epochs without a better validation score, and keep the best epoch."""
 
 
 class TrainConfig(CommonConfig, DrawingOptions, CycleOptions):
     more_data: dict[str, ClassConfig] = {}
-    """Further datasets to train on and to score, which `data=[a,b]` fills in."""
+    """Further datasets to train on and to score. `data=[a,b]` fills this in."""
     representation: dict[str, ClassConfig]
+    """What the model is given of each walk. A list makes a model with one branch for each."""
     video_only: list[str] = []
     """Branches that are left out unless the dataset has videos."""
     backbone: ClassConfig
-    """For every representation that has none of its own."""
+    """The network of every representation that has none of its own."""
     whitening: Whitening | None = None
-    """The same for whitening, such as {shrinkage: 0.1}."""
+    """The whitening of every representation that has none of its own. It is off until one of its
+    keys is set."""
     radius: Pixels | None = None
-    """By default the representation's own."""
+    """The radius in pixels of the discs drawn at the joints. By default the representation's."""
     thickness: Pixels | None = None
+    """The thickness in pixels of the lines drawn for bones. By default the representation's."""
     size: Pixels | None = None
-    """Whichever of `radius` and `thickness` applies."""
+    """Sets `radius` or `thickness`, whichever the representation has."""
     pose_model: str = DEFAULT_POSE_MODEL
-    """`full`, or the path of a PoseLandmarker bundle."""
+    """MediaPipe's model: `full`, or the path of a PoseLandmarker bundle."""
     pose_estimator: ClassConfig = {}
     """What finds the joints in videos."""
     distance: Distance = "cosine"
+    """How embeddings are compared, in scoring and in the model's galleries."""
     seed: int = Field(0, ge=0, lt=2**32)
+    """The seed of the first weights, the batches and the augmentation."""
     validation: bool = False
-    """Hold out the last fifth of the training subjects."""
+    """Whether to hold out the last fifth of the training subjects, and score them each epoch."""
     init: Path | None = None
-    """A checkpoint to fine-tune."""
+    """A checkpoint or a run's folder to fine-tune, or `builtin` for the built-in model."""
     sampling: Sampling = Sampling()
+    """How training batches are drawn."""
     augmentation: Augmentation = Augmentation()
+    """Random changes to the training data. All are off by default."""
     loss: LossConfig
+    """The training loss, which is a weighted sum."""
     optimizer: OptimizerConfig = OptimizerConfig()
+    """The optimiser, and the schedule of its learning rate."""
     trainer: TrainerConfig = TrainerConfig()
+    """The hardware to use, and the length of training."""
 
 
 class PrepareConfig(TrainConfig):
     shards: PositiveInt = 1
+    """Into how many parts the dataset's files are divided, for one job each."""
     shard: int = Field(0, ge=0)
+    """Which of those parts this job prepares, counted from 0."""
 
 
 class EvaluateConfig(CommonConfig):
     checkpoint: Path | None = None
+    """A checkpoint, a run's folder, or `builtin` for the built-in model."""
     embeddings: Path | None = None
-    """An .npz with embedding, subject, walk and view."""
+    """An `.npz` file of another model's embeddings, to score in place of a checkpoint."""
     distance: Distance | None = None
-    """By default the checkpoint's or the file's own, or the cosine."""
+    """How embeddings are compared. By default the checkpoint's or the file's own, or cosine."""
     pose_model: str | None = None
+    """MediaPipe's model: `full`, or the path of a bundle. By default the checkpoint's own."""
     pose_estimator: str | ClassConfig | None = None
-    """These two are by default the checkpoint's own."""
+    """What finds the joints in videos, as `MODULE.CLASS`. By default the checkpoint's own."""
     adapt: Literal["gallery", "train"] | None = None
-    """First adapt the model to these walks of the dataset, without their labels."""
+    """First adapt the model to these walks of the dataset, without their labels. Only `gsi
+    evaluate` does this."""
 
     def pose_model_for(self, model: ModelConfig) -> PoseModel:
         return choosing.chosen(self.pose_estimator, self.pose_model, model.pose_model)
@@ -118,7 +139,9 @@ class EvaluateConfig(CommonConfig):
 
 class ExportConfig(EvaluateConfig):
     what: Literal["onnx", "templates", "embeddings", "cycles"] = "onnx"
+    """The model as ONNX, or a dataset's templates, embeddings or table of gait cycles."""
     out: Path | None = None
+    """Where to write. By default `model.onnx`, `templates`, `embeddings.npz` or `cycles.csv`."""
 
 
 def default_values(kind: type[Settings]) -> dict[str, Any]:

@@ -22,11 +22,14 @@ MAX_SWEEP_THREADS = 4  # More gain little on networks this small.
 
 class Hardware(Settings):
     accelerator: Literal["auto", "cpu", "cuda", "gpu", "mps"] = "auto"
-    """`auto` is `cuda` if there is one, and otherwise `cpu`."""
+    """The kind of device. `auto` is `cuda` if there is one, and otherwise `cpu`."""
     devices: PositiveInt = 1
+    """The number of GPUs or CPU processes on each machine."""
     num_nodes: PositiveInt = 1
+    """The number of machines."""
     precision: Literal["auto", "32-true", "bf16-mixed", "16-mixed", 32] = "auto"
-    """`auto` is mixed where the hardware gains from it."""
+    """The precision of training. `auto` is mixed on a CUDA GPU and on a CPU that has bf16. Scoring
+    is always in 32 bits."""
 
     @property
     def processes(self) -> int:
