@@ -14,8 +14,11 @@ from gsi_lightning.recognition.model import MIN_ADAPTING_WALKS, SAVED_MARK, load
 
 class AdaptOptions(ReadingOptions):
     paths: list[Path] = Field(min_length=1)
+    """The files or folders of eight or more walks from the new sensor, given without a key."""
     checkpoint: Path
+    """The checkpoint or the run's folder of the model to adapt."""
     out: Path = Path("adapted.ckpt")
+    """The checkpoint to write."""
 
 
 def main(args: list[str]) -> None:

@@ -22,19 +22,29 @@ class CommonOptions(Settings):
     """Every command takes these, so that a script can pass them to all."""
 
     paths: list[Path] = []
+    """The files or folders to read. They are given without a key."""
     workers: PositiveInt | None = None
+    """The number of processes that read videos. By default there is one for each core."""
     threads: PositiveInt | None = None
+    """The number of torch's threads."""
     cache_dir: Path | None = None
+    """The cache's folder, which holds the pose model and any poses that training has cached."""
     plugins: list[str] = []
+    """Modules or `.py` files to import, so that a checkpoint may use their classes."""
 
 
 class ReadingOptions(CommonOptions):
     """For a command that reads walks."""
 
     data: dict[str, Any] = {}
+    """How to read skeleton files, in the keys of `data=folder`, such as `data.fps=60`. By default
+    they are read as the model's training data was."""
     pose_model: str | None = None
+    """MediaPipe's model: `full`, or the path of a bundle. By default the checkpoint's own."""
     pose_estimator: str | None = None
+    """What finds the joints in videos, as `MODULE.CLASS`. By default the checkpoint's own."""
     track: str | None = None
+    """Which person to take from each file that shows several. `gsi render` lists the tracks."""
 
     def reader_settings(self) -> dict[str, Any]:
         keys = {"pose_model", "pose_estimator", "track", "cache_dir"}
@@ -53,8 +63,9 @@ class ReadingOptions(CommonOptions):
 
 class GalleryOptions(ReadingOptions):
     gallery: Path
+    """The file of enrolled people. The first enrolment creates it."""
     checkpoint: Path | None = None
-    """By default the built-in model is used."""
+    """A checkpoint or a run's folder. By default the built-in model is used."""
 
     def open_gallery(self, adapt: bool = True) -> Gallery:
         # Listing and removing people are quick because they never import torch.

@@ -12,7 +12,9 @@ from gsi_lightning.reporting.table import Table
 
 class EnrollOptions(GalleryOptions):
     person: list[str] = []
+    """Whose walks follow. It may be repeated. Without it, folder names or a manifest say so."""
     remove: list[str] = []
+    """A person to remove from the gallery. It may be repeated."""
 
 
 def main(args: list[str]) -> None:

@@ -19,14 +19,23 @@ from gsi_lightning.reporting.table import Table
 
 class IdentifyOptions(GalleryOptions):
     paths: list[Path] = Field(min_length=1)
+    """The files or folders of the walks to identify. They are given without a key."""
     top: PositiveInt = 3
+    """How many candidates to show for each walk."""
     format: Literal["table", "json"] = "table"
+    """How to print the answers."""
     false_accept: float = Field(FALSE_ACCEPT, gt=0, lt=1)
+    """The share of strangers' walks that may be given a name. It decides the threshold."""
     threshold: float | None = None
+    """The similarity at which a walk is given a name, in place of `false_accept`."""
     closed_set: bool = False
+    """Whether every walker is known to be enrolled. The best candidate is then always named."""
     adapt: bool = True
+    """Whether embeddings are adapted to the enrolled walks before they are compared."""
     explain: Path | None = None
+    """A folder for pictures that show why each walk resembles its best candidate."""
     video: Path | None = None
+    """A folder for a copy of each video, with the answers drawn on it."""
 
 
 def main(args: list[str]) -> None:

@@ -12,7 +12,9 @@ from gsi_lightning.sources.reading import Reading
 
 class RenderOptions(ReadingOptions, PreviewOptions):
     paths: list[Path] = Field(min_length=1, max_length=1)
+    """The one file or folder to show. It is given without a key."""
     out: Path | None = None
+    """The folder for the pictures. By default it is under `runs/render/`."""
 
 
 def main(args: list[str]) -> None:

@@ -10,6 +10,8 @@ from gsi_lightning.reporting.report import write_report
 
 
 class ReportOptions(CommonOptions):
+    """It accepts the keys that every command takes, and of those uses only `paths`."""
+
     out: Path | None = None
     """The folder to write to. By default it is the one given or, for several, `runs/report`."""
     names: list[str] = []
