@@ -51,6 +51,7 @@ class Gallery:
 
     @property
     def model(self) -> Model:
+        """The model that embeds its walks. An empty gallery of the built-in model has none yet."""
         if self._own_model:
             return self._own_model
         if not self._builtin:
@@ -60,13 +61,13 @@ class Gallery:
         return self._builtin[1]
 
     def reader(self, **settings: Any) -> WalkReader:
-        """Reads files as its model needs them, with any `settings` of `gsi.read_walks`."""
+        """An object that reads files as the model needs them, with `gsi.read_walks`' settings."""
         if self._own_model:
             return self._own_model.reader(**settings)
         return WalkReader.of(Reading(), **settings)
 
     def embed(self, walk: AnyWalk) -> WalkEmbedding:
-        """All that enrolling or identifying needs of a walk."""
+        """Embed a walk. `enroll` and `identify` take the result in place of the walk."""
         if not isinstance(walk, Walk | WalkEmbedding):
             walk = longest(self.reader().read(walk))
         if self._own_model or self._builtin or isinstance(walk, WalkEmbedding):
@@ -126,7 +127,7 @@ class Gallery:
         """Rank the enrolled people for a walk, and name the first if they are similar enough.
 
         Args:
-            walk: Of a file, the longest pass is taken.
+            walk: A walk, a path or an array. Of a file, the longest pass is taken.
             false_accept: The share of strangers' walks that may be given a name.
             threshold: The similarity that earns a name, in place of that rate.
             closed_set: Whether the walker is known to be enrolled. The first is then always named.

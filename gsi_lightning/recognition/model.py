@@ -92,7 +92,7 @@ class Model:
             return torch.cat([self.embedder(templates).cpu() for templates in batches]).numpy()
 
     def templates(self, walk: Walk | WalkSource) -> dict[str, Templates]:
-        """Each branch's input for those rows, on the CPU. These are also the ONNX file's inputs."""
+        """Each branch's input for the rows of `embed_cycles`. The ONNX file takes the same."""
         batches = [self.embedder.render(cycles) for cycles in self._inputs(walk)]
         return {name: torch.cat([each[name].cpu() for each in batches]) for name in batches[0]}
 
@@ -107,7 +107,7 @@ class Model:
         return map(found.tensors, found.batches(rows))
 
     def embed_walk(self, walk: Walk | WalkSource | WalkEmbedding) -> WalkEmbedding:
-        """All that a gallery needs of a walk."""
+        """A walk's embedding, together with what a gallery stores beside it."""
         if isinstance(walk, WalkEmbedding):
             return walk
         walk = self._read(walk)
@@ -147,7 +147,7 @@ class Model:
         return self.adapted_to_cycles(cycles)
 
     def adapted_to_cycles(self, cycles: Mapping[str, Samples]) -> Model:
-        """Like `adapted`, for each walk's rows by the digest of its content."""
+        """Like `adapted`, for the results of `extract`, keyed by a hash of each walk's content."""
         if len(cycles) < MIN_ADAPTING_WALKS:
             raise InputError(
                 f"adapting needs {MIN_ADAPTING_WALKS} different walks or more, of several people, "
@@ -177,7 +177,7 @@ class Model:
         )
 
     def reader(self, **settings: Any) -> WalkReader:
-        """Reads files as the training data was read, but for any `settings` of `read_walks`."""
+        """An object that reads files as the training data was, with `gsi.read_walks`' settings."""
         own: dict[str, Any] = {}
         if self.metadata.kind == "3D skeletons":  # A 2D file is then known for what it is.
             own["dimensions"] = None
@@ -194,14 +194,14 @@ class Model:
 
     @cached_property
     def identity(self) -> str:
-        """A digest of all that a vector depends on: the weights and every setting."""
+        """A hash of the weights and settings, by which a gallery recognises its model."""
         config = self.metadata.model.model_dump(mode="json", exclude={"pose_model"})
         settings = json.dumps(_without_modules(config), sort_keys=True)
         return digest(self.weights_digest, settings, self.metadata.distance)
 
     @cached_property
     def weights_digest(self) -> str:
-        """What the galleries of format 1 know their model by."""
+        """A hash of the weights, by which a gallery from release 0.1.0 recognises its model."""
         found = hashlib.sha256(f"{self.extractor.frames} {self.extractor.heading}".encode())
         for name, tensor in sorted(self.embedder.state_dict().items()):
             found.update(name.encode())
@@ -212,7 +212,7 @@ class Model:
         return walk if isinstance(walk, Walk) else self.read_walk(walk)
 
     def extract(self, walk: Walk) -> Extraction:
-        """A walk's cycles as stored records. A walk of another kind than the model's is refused."""
+        """Cut a walk into cycles, in the cache's form. The wrong kind of input is refused."""
         extraction = walk.extract(self.extractor)
         self.metadata.check_kind(extraction.kind, walk.name)
         return extraction

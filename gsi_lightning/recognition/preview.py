@@ -27,7 +27,9 @@ MAX_ROWS = 8
 
 class PreviewOptions(DrawingOptions, CycleOptions):
     radius: Pixels = GsiJoints().radius
+    """The radius in pixels of the discs in GSI-Joints."""
     thickness: Pixels = GsiLines().thickness
+    """The thickness in pixels of the lines in GSI-Lines."""
 
 
 def preview(

@@ -17,7 +17,10 @@ from gsi_lightning.recognition.model import Model, WalkEmbedding
 
 @dataclass(frozen=True)
 class Candidate:
+    """One enrolled person in the ranking for a walk."""
+
     person: str
+    """The name under which they were enrolled."""
     similarity: float
     """The cosine or, for a model with `distance=euclidean`, minus the distance."""
     entry: Entry = field(repr=False)
@@ -26,22 +29,28 @@ class Candidate:
 
 @dataclass(frozen=True)
 class Identification:
-    """The answer for one walk."""
+    """The answer for one walk, from `Gallery.identify`."""
 
     probe: WalkEmbedding = field(repr=False)
+    """The embedding of the walk that was identified."""
     ranking: list[Candidate]
+    """The enrolled people, with the most similar first."""
     verdict: Verdict
+    """`match`, `no match` or `undecided`."""
     advice: str
-    """What would help, if it is undecided."""
+    """What would help, if the verdict is `undecided`."""
     threshold: float | None
-    """None where there is none: among too few people, and in a closed set."""
+    """The similarity needed for a name. It is None among too few people, and in a closed set."""
     distance: Distance
+    """`cosine` or `euclidean`."""
     calibrated_on: str
+    """In words, the people on whom the threshold was measured."""
     branch_similarities: dict[str, float] = field(repr=False)
     """Each branch's part of the first candidate's similarity. They add up to it."""
 
     @property
     def person(self) -> str | None:
+        """The first candidate's name if the verdict is `match`, and otherwise None."""
         return self.ranking[0].person if self.verdict == "match" else None
 
 

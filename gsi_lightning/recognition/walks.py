@@ -51,15 +51,17 @@ class Walk:
     """
 
     name: str
+    """The file's path, followed by `#` and the pass if the file holds several."""
     recording: Recording = field(repr=False)
+    """Its frames, as they were read."""
     source: str = field(default="", repr=False)
-    """A digest of its file or array, which stays the same under any settings."""
+    """A hash of its file or array, which stays the same under any settings."""
     reading: str = field(default="", repr=False)
-    """A digest of the settings with which that was read."""
+    """A hash of the settings with which it was read."""
 
     @property
     def track(self) -> str:
-        """Which of its file's people it shows. The only one is `1`."""
+        """Which of the people in its file it shows. If there is only one, that is `1`."""
         return tracks.track_of(self.recording)
 
     @property
@@ -120,7 +122,7 @@ class Walk:
         return representation(found.tensors(rows))
 
     def extract(self, extractor: CycleExtractor) -> Extraction:
-        """Its cycles as stored records. A walk without any is refused."""
+        """Cut it into cycles, in the cache's form. A walk without any steps is refused."""
         with naming(self.name):
             if not len(self.recording.time):
                 raise InputError(self.recording.problem or NO_CYCLE)
@@ -232,9 +234,9 @@ def read_walks(source: WalkSource, **settings: Any) -> list[Walk]:
     Args:
         source: The path of a video, a skeleton file or a folder of silhouettes, or an array of
             (frame, joint, 2 to 4).
-        **settings: What a file cannot say: `joints`, `unit`, `up`, `away`, `fps`, `speed`,
-            `dimensions` and `image_size`. Also `track`, to read only one of several people,
-            and `pose_estimator`, `pose_model` and `cache_dir`.
+        **settings: How to read the file, in the keys of `data=folder`: `joints`, `unit`, `up`,
+            `away`, `fps`, `speed`, `dimensions` and `image_size`. Also `track`, to read only one
+            of several people, and `pose_estimator`, `pose_model` and `cache_dir`.
 
     Returns:
         One walk for each pass of each person, which its `track` tells apart.
