@@ -21,15 +21,20 @@ FAR_ARM = slice(body.ELBOWS[1], body.WRISTS[1] + 1)
 
 
 class NewPeople(Settings):
-    """Turns subjects into people who do not exist. Deviations are fractions."""
+    """Makes up further identities, by changing a subject's body and gait at random."""
 
     share: Fraction = 0
+    """The share of the identities in a batch that are made up."""
     height: Deviation = 0.03
+    """The standard deviation of the change in height, as a fraction."""
     proportions: Deviation = 0.04
+    """The standard deviation of the change in each bone's length, as a fraction."""
     swing: Deviation = 0.1
+    """The standard deviation of the change in how far each bone swings, as a fraction."""
     cadence: Deviation = 0.05
+    """The standard deviation of the change in the cycle's duration, as a fraction."""
     posture: Deviation = 0.7
-    """Of the way in which the training subjects' mean poses differ."""
+    """The size of the change in mean pose, relative to how the training subjects' poses differ."""
 
     def __call__(
         self, bones: Bones, seconds: Tensor, postures: Float[Tensor, "subject 17 3"], group: int
@@ -52,17 +57,19 @@ class NewPeople(Settings):
 
 class Augmentation(Settings):
     view: Annotated[float, Field(ge=0, le=180)] = 0
-    """Deviation of the heading, in degrees."""
+    """The standard deviation in degrees of a random turn about the vertical."""
     noise: Deviation = 0
-    """Deviation of each coordinate, in metres."""
+    """The standard deviation in metres of the noise on each coordinate."""
     speed: Deviation = 0
-    """Deviation of the cycle's duration, as a fraction."""
+    """The standard deviation of the change in the cycle's duration, as a fraction."""
     occlusion: Fraction = 0
-    """How often the far arm is hidden, and wrongly guessed as someone else's."""
+    """The probability that a cycle's far arm is marked hidden, and replaced by someone else's."""
     swap: Fraction = 0
-    """How often a frame has its left and right leg exchanged."""
+    """The probability that a frame has its left and right leg exchanged."""
     new_people: NewPeople = NewPeople()
+    """Made-up identities: subjects whose body and gait are changed, and who get a new label."""
     sequences: SequenceAugmentation = SequenceAugmentation()
+    """Changes for models that take sequences. All frames of a sample are changed alike."""
 
     @property
     def active(self) -> bool:

@@ -100,7 +100,7 @@ class GaitDataModule(LightningDataModule):
 
     @cached_property
     def postures(self) -> Float[Tensor, "subject 17 3"]:
-        """Each training subject's mean bones."""
+        """Each training subject's mean bone vectors, from which augmentation makes up postures."""
         ends = np.bincount(self.targets).cumsum()[:-1]
         by_subject = np.split(self.training_rows[self.targets.argsort(kind="stable")], ends)
         means = [self.store.cycles["joints"][rows].mean(axis=(0, 1)) for rows in by_subject]

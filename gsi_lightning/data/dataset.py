@@ -24,14 +24,17 @@ class Dataset:
     """Labelled walks and their protocol, from `gsi.dataset`. No file is read until it is used."""
 
     name: str
+    """Its name in reports. Within one name, equally named subjects count as one person."""
     source: Source
+    """Lists its files, and says whose walks they hold."""
     protocol: Protocol
+    """Says which walks train, which are the gallery and which are probes."""
     config: ClassConfig = field(repr=False)
     """The plain values from which it is built."""
 
     @classmethod
     def from_config(cls, config: Mapping[str, Any]) -> Dataset:
-        """From a config in which `registry.describe` has named the class."""
+        """Build a dataset from the `config` of another, or from the one in a checkpoint."""
         source = dict(config)
         name = str(source.pop("name", config["_target_"]))
         rules = source.pop("protocol", {})
@@ -47,9 +50,11 @@ class Dataset:
 
     @property
     def title(self) -> str:
+        """Its name in messages, which marks simulated data as SYNTHETIC."""
         return "SYNTHETIC data" if self.source.synthetic else self.name
 
     def key(self) -> str:
+        """The text by which the cache tells it from other datasets."""
         root = self.source.root and os.path.realpath(self.source.root.expanduser())
         settings = self.source.model_dump_json(exclude={"root"})
         own_code = code_digest(type(self.source)) if "_module_" in self.config else ""
@@ -57,6 +62,7 @@ class Dataset:
 
     @collector_paused()
     def clips(self, request: Request) -> list[Clip]:
+        """Its files with their labels and readers, in the views that the protocol uses."""
         self.protocol.read_partition()  # A fault in it should not wait until all is prepared.
         found = list(self.source.clips(request))
         if not found:

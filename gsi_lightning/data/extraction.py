@@ -74,9 +74,12 @@ class Extraction(Samples):
 
 class CycleOptions(Settings):
     frames: int = Field(30, ge=4, le=1024)
-    """In a cycle."""
+    """The number of frames to which each gait cycle is resampled."""
     heading: alignment.Heading = "auto"
+    """How the walking direction is found, to turn a skeleton to a side view. `auto` uses the legs'
+    swing and the torso, `torso` is the paper's rule, and `none` keeps the camera's view."""
     tilt: alignment.Tilt = "remove"
+    """Whether a skeleton's sideways tilt, which is mostly the camera's pitch, is removed."""
 
 
 class CycleExtractor(CycleOptions):

@@ -27,33 +27,41 @@ class Condition(Settings):
     """Regular expressions, which are looked for in the names of walks in lower case."""
 
     probe: re.Pattern
+    """Matches a part of the probe walks' names, in lower case."""
     gallery: re.Pattern
+    """Matches a part of the gallery walks' names, in lower case."""
 
 
 class Protocol(Matching):
     partition: Path | None = None
-    """A file that lists the training and test subjects. It comes before the next three keys."""
+    """A JSON file that lists the training and test subjects. It overrules the protocol's own."""
     train_pattern: re.Pattern | None = None
-    """A regular expression for the whole names of the training subjects."""
+    """Matches the whole names of the training subjects. It overrules `train_subjects`."""
     train_subjects: tuple[SubjectRange, ...] | None = None
-    """The first and last subject's number, or their names in alphabetical order, for each fold."""
+    """For each fold, the first and last training subject, as numbers or as names in alphabetical
+    order. It overrules `train_share`."""
     train_share: Annotated[float, Field(ge=0, lt=1)] = 0.6
-    """Without `train_subjects`: this share of the subjects, in natural order."""
+    """The share of the subjects that train. They are the first in natural order."""
     gallery: tuple[str, ...] | None = None
-    """The gallery's walks. Without them, each subject's first recording in each view."""
+    """The names of the gallery's walks. By default each subject's first recording in each view."""
     conditions: dict[str, Condition] = {}
-    """In place of `gallery`, for conditions that have their own galleries or that overlap."""
+    """In place of `gallery`, for conditions that overlap or have their own galleries. Each has a
+    `probe` and a `gallery`, which are regular expressions for walks' names in lower case."""
     overall: Condition | None = None
-    """The headline's own walks, where it is not the mean of the `conditions`."""
+    """The walks of the overall score, where that is not the mean of the `conditions`."""
     listed: Literal["subjects", "probes"] | None = None
-    """What only a `partition` can tell. Beside listed probes, all other walks are the gallery."""
+    """What only a `partition` file can tell. If it lists probes, all other walks are the
+    gallery."""
     secret: str | None = None
-    """The name of the walks that are ranked for a submission, and not scored."""
+    """The name of the walks that are ranked for a challenge's submission, and not scored."""
     closed_set: bool = False
-    """Everybody's gallery walks train, but for `validation_walks`."""
+    """Whether the same people train and test. The gallery walks are then the training data."""
     validation_walks: tuple[str, ...] = ()
+    """In a closed set, the gallery walks that validate and do not train."""
     fold: int = Field(0, ge=0)
+    """Which of the protocol's divisions into training and test subjects to use, from 0."""
     views: tuple[int, ...] | None = None
+    """The views to use, in degrees. It also takes `all`, and `paper` for the paper's seven."""
 
     @field_validator("views", mode="before")
     @classmethod

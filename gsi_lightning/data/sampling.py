@@ -14,15 +14,16 @@ Indices = Int[np.ndarray, " sample"]
 
 class Sampling(Settings):
     batch_size: int = Field(64, ge=1, le=65536)
-    """For each process."""
+    """The number of samples in a batch, for each process. BatchNorm needs at least 2."""
     per_subject: int = Field(1, ge=1)
-    """K of P x K sampling: each drawn subject gives this many neighbours in the batch."""
+    """How many samples each subject in a batch gets. For a loss that needs pairs, the default
+    becomes 4, or 2 if the batch size is no multiple of 4."""
     least_batches: int = Field(8, ge=1)
-    """An epoch goes over a small dataset several times, until it has this many."""
+    """The fewest batches in an epoch. A small dataset is repeated until it fills them."""
     window: int = Field(30, ge=1, le=1024)
-    """How many frames of a walk a model that takes sequences trains on at once."""
+    """The number of frames in each training sample of a model that takes sequences."""
     ordered: bool = True
-    """Whether those follow each other. Otherwise they are drawn from all of the walk."""
+    """Whether those frames follow each other. Otherwise they are drawn from the whole walk."""
 
     @model_validator(mode="after")
     def _whole_groups(self) -> Sampling:

@@ -23,18 +23,22 @@ ERASED_SIDES = (0.2, 0.5)  # of the image's
 
 
 class SequenceAugmentation(Settings):
-    """The first six are probabilities for each window."""
+    """The first four settings change images, and the others change poses."""
 
     rotate: Fraction = 0
+    """The probability that images are rotated, by up to 10 degrees."""
     perspective: Fraction = 0
+    """The probability that images get a change of perspective."""
     flip: Fraction = 0
+    """The probability that images are mirrored."""
     erase: Fraction = 0
+    """The probability that a rectangle is blanked in the images."""
     reverse: Fraction = 0
-    """Of the poses' order in time."""
+    """The probability that poses are reversed in time."""
     swap: Fraction = 0
-    """Of their left and right side."""
+    """The probability that poses have their left and right side exchanged."""
     noise: Annotated[float, Field(ge=0, le=2)] = 0
-    """Deviation of each coordinate, in metres."""
+    """The standard deviation in metres of the noise on each coordinate of a pose."""
 
     def images(self, images: ImageBatch) -> ImageBatch:
         if self.rotate or self.perspective or self.flip:

@@ -16,11 +16,11 @@ class Matching(Settings):
     """How probes meet the gallery."""
 
     galleries: Literal["by_view", "pooled", "both"] = "by_view"
-    """A gallery for each view, or one of all views. With `both`, the first gives the ranks and the
-    second mAP and mINP."""
+    """Whether there is a gallery for each view, or one that pools all views. With `both`, the first
+    kind gives the ranks, and the second gives mAP and mINP."""
     camera: re.Pattern | None = None
-    """The start of a view's name that tells its camera, if the rest is only a take. A pooled
-    gallery then ignores the probe's own person under the probe's camera."""
+    """Matches the start of a view's name that tells its camera, where the rest only numbers the
+    take. A pooled gallery then ignores the probe's own person under the probe's camera."""
 
     def view_of(self, name: str) -> str:
         match = self.camera.match(name) if self.camera else None
