@@ -35,7 +35,8 @@ class Backbone(nn.Module, Registered):
     """Whether its templates have frames, of any number, as their third axis. Its `shape` then has
     that axis too."""
     views_at_test: ClassVar[int] = 1
-    """In evaluation mode it may join the features of several views. Losses get only the first."""
+    """How many versions of the input, such as a mirrored one, it embeds and concatenates in
+    evaluation mode. Losses get only the first."""
 
     def stored_settings(self) -> dict[str, Any]:
         """Further constructor arguments that a checkpoint needs to build this network again."""

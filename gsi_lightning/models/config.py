@@ -17,9 +17,11 @@ class Branch(Settings):
     model_config = ConfigDict(extra="allow")
 
     backbone: ClassConfig
+    """The branch's own backbone, with its settings."""
     whitening: Whitening | None = None
+    """The branch's own whitening."""
     weight: PositiveFloat = 1
-    """Its share in the fused similarity, relative to the other branches'."""
+    """The branch's weight in the model's similarity, relative to the other branches'."""
 
     @property
     def representation(self) -> ClassConfig:

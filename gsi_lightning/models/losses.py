@@ -41,13 +41,13 @@ class Loss(nn.Module, Registered):
     needs_pairs: ClassVar[bool] = False
     """Whether a batch must hold several cycles of each of its subjects."""
     takes_new_people: ClassVar[bool] = False
-    """Whether it also gets the people whom augmentation made up, who have negative labels."""
+    """Whether it also gets the identities that augmentation made up, whose labels are negative."""
 
     def __init__(self, features: int = 0, subjects: int = 0) -> None:
         super().__init__()
 
     def probabilities(self, features: PartFeatures) -> Float[Tensor, "batch subject"] | None:
-        """For a loss that holds a classifier, which is then scored on a closed set."""
+        """Each subject's probability, if the loss has a classifier. It is scored on closed sets."""
         return None
 
 
@@ -132,7 +132,12 @@ class ArcFace(Loss):
 
 
 class CosineClassifier(Loss):
-    """GaitBase's classifier: cross-entropy on scaled cosines, behind a BatchNorm."""
+    """GaitBase's classifier: cross-entropy on scaled cosines, behind a BatchNorm.
+
+    Args:
+        scale: The factor by which the cosines are multiplied.
+        smoothing: The label smoothing.
+    """
 
     @validate_call
     def __init__(
@@ -157,7 +162,11 @@ class CosineClassifier(Loss):
 
 
 class EuclideanTriplet(Loss):
-    """GaitBase's triplet loss, on the features as they are and not on unit vectors."""
+    """GaitBase's triplet loss, on the features as they are and not on unit vectors.
+
+    Args:
+        margin: How much nearer a sample of the same person must be than one of another.
+    """
 
     needs_pairs = takes_new_people = True
 
@@ -174,7 +183,11 @@ class EuclideanTriplet(Loss):
 
 
 class EuclideanContrastive(Loss):
-    """GaitGraph2's supervised contrastive loss, on the distances between unit vectors."""
+    """GaitGraph2's supervised contrastive loss, on the distances between unit vectors.
+
+    Args:
+        temperature: What the distances are divided by.
+    """
 
     needs_pairs = takes_new_people = True
 

@@ -28,6 +28,7 @@ class LossTerm(Settings):
     model_config = ConfigDict(extra="allow")
 
     weight: NonNegativeFloat = 1
+    """The weight of this loss in the sum."""
 
     @property
     def loss(self) -> ClassConfig:
@@ -40,18 +41,26 @@ class LossConfig(Settings):
     model_config = ConfigDict(extra="allow")
 
     cross_entropy: NonNegativeFloat = 0
+    """The weight of a linear classifier's loss. `loss=cross_entropy`, the default, makes it 1."""
     contrastive: NonNegativeFloat = 0
+    """The weight of the supervised contrastive loss."""
     triplet: NonNegativeFloat = 0
+    """The weight of the triplet loss."""
     arcface: NonNegativeFloat = 0
+    """The weight of the ArcFace loss."""
 
     dropout: Fraction = 0.5
-    """Before the classifier of `cross_entropy`."""
+    """The dropout before the classifier of `cross_entropy`."""
     label_smoothing: Fraction = 0
+    """The label smoothing of `cross_entropy`."""
     temperature: PositiveFloat = 0.1
+    """The temperature of `contrastive`."""
     triplet_margin: NonNegativeFloat = 0.2
+    """The margin of `triplet`, as a distance between unit vectors."""
     arcface_margin: float = Field(0.5, ge=0, le=1.5)
-    """In radians."""
+    """The margin of `arcface`, in radians."""
     arcface_scale: PositiveFloat = 30
+    """The factor by which `arcface` multiplies its cosines."""
 
     @model_validator(mode="after")
     def _has_terms(self) -> LossConfig:

@@ -12,18 +12,23 @@ from gsi_lightning.settings import Fraction, Settings
 
 class OptimizerConfig(Settings):
     name: Literal["adamw", "adam", "sgd"] = "adamw"
+    """The optimiser. Unlike `optimizer=NAME`, this key changes no other."""
     lr: PositiveFloat = 1e-3
+    """The learning rate at the schedule's peak."""
     branch_lr: dict[str, PositiveFloat] = {}
-    """Other rates for some branches, by name."""
+    """Other learning rates for some branches, as in `optimizer.branch_lr.joint_time=0.001`."""
     weight_decay: NonNegativeFloat = 1e-4
+    """The weight decay."""
     momentum: float = Field(0.9, ge=0, lt=1)
-    """Of SGD."""
+    """The momentum of SGD."""
     schedule: Literal["cosine", "constant", "steps", "one_cycle"] = "cosine"
+    """How the learning rate changes during the run."""
     warmup_epochs: NonNegativeFloat = 1
-    """Warm-up takes half of the run at most."""
+    """For how many epochs the rate rises at the start. It takes half of the run at most."""
     milestones: tuple[Fraction, ...] = (0.33, 0.67, 0.83)
-    """Under `steps`, the shares of the run after which the rate is multiplied by `gamma`."""
+    """With `schedule=steps`, the shares of the run after which the rate drops."""
     gamma: float = Field(0.1, gt=0, le=1)
+    """With `schedule=steps`, the factor by which the rate is multiplied at each milestone."""
 
     def optimizer(self, groups: list[dict[str, Any]]) -> torch.optim.Optimizer:
         options: dict[str, Any] = {"lr": self.lr, "weight_decay": self.weight_decay, "fused": True}

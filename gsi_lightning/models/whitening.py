@@ -15,14 +15,14 @@ OUTLIER = 3  # deviations at which a standardised feature levels off
 
 class Whitening(Settings):
     shrinkage: float = Field(0.1, gt=0)
-    """Added to every direction's variance, as a share of the mean variance."""
+    """What is added to each direction's variance, as a share of the mean. More whitens less."""
     between_walks: float = Field(0, ge=0)
-    """Extra weight on how one subject's walks differ, which a gallery walk's mean does not hide."""
+    """Extra weight on how one subject's walks differ, beside how their single cycles do."""
     standardise: bool = False
-    """For features in different units, which also have their outliers damped."""
+    """Whether features are first scaled alike and their outliers damped, for mixed units."""
     # Unless it is set it is not stored, so that galleries still know the models of before.
     rank: PositiveInt | None = Field(None, exclude_if=lambda rank: rank is None)
-    """Shrink only so many directions, those that vary most. It makes a model far smaller."""
+    """Shrink only this many directions, those that vary most. It makes a model far smaller."""
 
 
 class Whitener(nn.Module):

@@ -5,6 +5,8 @@ from gsi_lightning.rendering.representation import Templates
 
 
 class Flatten(Backbone):
+    """No network: the template's values are the features. With whitening, it is a linear model."""
+
     def __init__(self, shape: Shape) -> None:
         super().__init__()
 

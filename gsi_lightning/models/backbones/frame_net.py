@@ -15,6 +15,12 @@ OUTLIER = 5  # deviations
 
 
 class FrameNet(Backbone):
+    """A small network on each frame of `joint_time`, whose outputs are pooled by attention.
+
+    Args:
+        features: The length of the embedding.
+    """
+
     @validate_call
     def __init__(
         self, shape: Shape, features: Annotated[int, Field(gt=0, multiple_of=HEADS)] = 512

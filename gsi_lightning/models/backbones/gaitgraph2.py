@@ -61,7 +61,13 @@ class Residual(nn.Module):
 
 
 class GaitGraph2(Backbone):
-    """In scoring it also embeds the reversed and the mirrored walk, and joins the three."""
+    """GaitGraph2 (Teepe et al., CVPR Workshops 2022), a graph network for `joint_sequence`.
+
+    In scoring it also embeds the reversed and the mirrored walk, and joins the three.
+
+    Args:
+        features: The length of each of those three embeddings.
+    """
 
     takes_sequences = True
     views_at_test = 3

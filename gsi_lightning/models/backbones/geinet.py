@@ -10,6 +10,12 @@ from gsi_lightning.rendering.representation import Templates
 
 
 class GeiNet(Backbone):
+    """GEINet (Shiraga et al., 2016): two convolutions and one fully connected layer.
+
+    Args:
+        features: The length of the embedding.
+    """
+
     @validate_call
     def __init__(self, shape: Shape, features: PositiveInt = 1024) -> None:
         super().__init__()

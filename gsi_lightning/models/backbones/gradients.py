@@ -23,7 +23,7 @@ class OrientedGradients(Backbone):
     Args:
         cell: The height and width of a cell in pixels. A cell as wide as the template is a strip,
             which does not mind where in it the outline lies.
-        directions: Around the full circle.
+        directions: The number of directions around the full circle.
         over_channels: `keep` gives each channel's histograms. The others take the channels as the
             frames of a cycle, wherever it starts. `moments` gives each bin's mean, spread and
             speed, and `quartiles` its mean in each quarter of the frames, from lowest to highest.

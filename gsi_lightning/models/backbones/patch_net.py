@@ -10,7 +10,13 @@ from gsi_lightning.rendering.representation import Templates
 
 
 class PatchNet(Backbone):
-    """One convolution over patches and one wide layer. Deeper ones did worse on new subjects."""
+    """One convolution over patches and one wide layer. Deeper ones did worse on unseen subjects.
+
+    Args:
+        patch: The side of a patch in pixels.
+        width: The number of the convolution's channels.
+        features: The length of the embedding.
+    """
 
     @validate_call
     def __init__(

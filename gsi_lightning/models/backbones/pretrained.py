@@ -32,9 +32,9 @@ class Pretrained(Backbone):
         shape: That of one template, with one or three channels.
         name: A model on the Hugging Face hub, or a folder that holds one.
         depth: How many of its stages or layers are kept. The default is half, because the last
-            ones know objects and have forgotten shape.
-        frozen: Whether its weights stay as they are. Whitening is then all the learning.
-        height: The template is scaled to this many pixels.
+            ones describe kinds of object and keep little of the shape.
+        frozen: Whether its weights stay as they are. Only the whitening is then fitted.
+        height: The height in pixels to which the template is scaled.
         strips: How many horizontal strips are kept apart.
         architecture: The model's own config. A checkpoint stores it, and so needs no download.
     """

@@ -87,7 +87,7 @@ class GaitBase(StripNetwork):
 
     Args:
         width: The channels of the first stage. Each later one has twice as many.
-        features: Of each strip.
+        features: The length of the embedding of each horizontal strip.
     """
 
     @validate_call
@@ -101,8 +101,9 @@ class DeepGaitV2(StripNetwork):
     """DeepGaitV2 (Fan et al., 2023), with temporal convolutions from its second stage on.
 
     Args:
-        width, features: As for `GaitBase`.
-        blocks: In each stage. Its authors take [1, 1, 1, 1] for CASIA-B.
+        width: The channels of the first stage. Each later one has twice as many.
+        features: The length of the embedding of each horizontal strip.
+        blocks: The number of blocks in each stage. Its authors take `[1,1,1,1]` for CASIA-B.
     """
 
     @validate_call
