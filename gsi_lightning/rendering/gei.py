@@ -13,10 +13,12 @@ from gsi_lightning.rendering.representation import (
 
 
 class Gei(Representation):
-    """The mean of a cycle's silhouettes, facing right. It needs a video or silhouettes.
+    """The Gait Energy Image: the mean of a cycle's silhouettes, facing right.
+
+    It needs a video or silhouettes.
 
     Args:
-        canvas: Height and width in pixels.
+        canvas: The template's height and width in pixels.
 
     Example:
         >>> walk.templates(gsi.Gei(canvas=(64, 44)))

@@ -25,11 +25,11 @@ Pixels = Annotated[float, Field(gt=0, le=1024)]
 
 class DrawingOptions(Settings):
     canvas: Canvas = DEFAULT_CANVAS
-    """Height and width in pixels."""
+    """The template's height and width in pixels."""
     scale: Scale = "metric"
-    """`metric` keeps body height, and `fit` fills the canvas."""
+    """`metric` draws everybody at one scale, which keeps their height. `fit` fills the canvas."""
     occluded: Literal["keep", "drop"] = "keep"
-    """Whether joints that are estimated but not seen are drawn."""
+    """Whether joints that are estimated but not seen, such as the far wrist, are drawn."""
 
 
 class Drawn(Representation, DrawingOptions):
@@ -44,11 +44,13 @@ class Drawn(Representation, DrawingOptions):
 
 
 class GsiJoints(Drawn):
-    """A disc at each joint, averaged over the frames of a cycle.
+    """GSI-Joints: a disc at each joint, averaged over the frames of a gait cycle.
 
     Args:
-        radius: Of the discs, in pixels.
-        canvas, scale, occluded: As in `DrawingOptions`.
+        radius: The radius of the discs in pixels.
+        canvas: The template's height and width in pixels.
+        scale: `metric` keeps the body's height, and `fit` fills the canvas.
+        occluded: Whether joints that are estimated but not seen are drawn.
 
     Example:
         >>> walk.templates(gsi.GsiJoints(radius=6))
@@ -64,11 +66,13 @@ class GsiJoints(Drawn):
 
 
 class GsiLines(Drawn):
-    """A line along each bone, averaged over the frames of a cycle.
+    """GSI-Lines: a line along each bone, averaged over the frames of a gait cycle.
 
     Args:
-        thickness: Of the lines, in pixels.
-        canvas, scale, occluded: As in `DrawingOptions`.
+        thickness: The thickness of the lines in pixels.
+        canvas: The template's height and width in pixels.
+        scale: `metric` keeps the body's height, and `fit` fills the canvas.
+        occluded: Whether joints that are estimated but not seen are drawn.
 
     Example:
         >>> walk.templates(gsi.GsiLines(thickness=4, scale="fit"))

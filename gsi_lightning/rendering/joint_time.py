@@ -8,7 +8,10 @@ from gsi_lightning.skeleton.tensors import directions_and_lengths
 
 
 class JointTime(Representation):
-    """Its channels: position, velocity, bone direction, bone length and the cycle's duration."""
+    """An image whose rows are the frames of a cycle, and whose columns are the joints.
+
+    Its channels are position, velocity, bone direction, bone length and the cycle's duration.
+    """
 
     pictorial = False
 

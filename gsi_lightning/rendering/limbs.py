@@ -17,11 +17,16 @@ GROUPS = [TRUNK, body.LEFT, body.RIGHT]  # Left is the side nearer to the camera
 
 
 class LimbTemplates(Drawn):
+    """Small skeleton images of the trunk, the near limbs and the far limbs, as channels."""
+
     canvas: Canvas = (60, 32)
+    """The height and width of each image in pixels."""
     radius: Pixels = 3
+    """The radius in pixels of the disc at each joint."""
     planes: tuple[Plane, ...] = Field(("lateral", "frontal"), min_length=1)
+    """The views that are drawn. `lateral` is from the side."""
     phases: int = Field(2, ge=1, le=4)
-    """Frames are shared out by how far apart the ankles are, wherever the cycle starts."""
+    """Into how many groups the frames are sorted by how far apart the ankles are."""
 
     legend = (
         "Red is the trunk, green the near limbs and blue the far ones. From left to right, the "

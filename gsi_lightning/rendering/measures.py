@@ -34,8 +34,8 @@ class GaitStatistics(Representation):
     """The mean and spread of positions, bones and distances, with the joints' rhythm."""
 
     dynamics: bool = True
-    """Also how fast each of them changes. Spreads and speeds then go in as their square roots,
-    which are closer to the normal distribution that whitening assumes."""
+    """Whether it includes how fast each measure changes. Spreads and speeds then go in as their
+    square roots, which are closer to the normal distribution that whitening assumes."""
 
     pictorial = False
 
@@ -63,10 +63,11 @@ class Harmonics(Representation):
     """The shape of each joint's or bone's motion over a stride, as Fourier coefficients."""
 
     of: Literal["joints", "bones"] = "joints"
-    """The joints' positions, or the bones' directions and lengths."""
+    """Whether it describes the joints' positions, or the bones' directions and lengths."""
     count: int = Field(HARMONICS, ge=1, le=8)
+    """The number of harmonics."""
     mean: bool = False
-    """Whether it also has their mean, which tells of the body's build and posture."""
+    """Whether the mean over the cycle is included, which tells of build and posture."""
 
     pictorial = False
 

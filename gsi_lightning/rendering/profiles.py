@@ -34,10 +34,12 @@ SHORTEST = 0.02  # metres; the direction of a shorter bone is noise
 
 
 class ProfileImage(Representation):
-    """GSI-Lines of the profile."""
+    """GSI-Lines of the profile, which is the 2D pose with the nose, heels and toes."""
 
     canvas: Canvas = (60, 40)
+    """The template's height and width in pixels."""
     thickness: Pixels = 6
+    """The thickness of the lines in pixels."""
 
     extras = ("profile",)
     legend = "The pose in the image, with nose, heels and toes, averaged over a cycle."

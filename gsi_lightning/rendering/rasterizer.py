@@ -13,15 +13,20 @@ MAX_CELLS = {"cpu": 2**22, "other": 2**28}  # frames x pixels that the torch for
 
 
 class Rasterizer(nn.Module):
-    """Draws capsules, or discs where no `end` is given, and averages the frames.
+    """Draws discs or thick lines in each frame, and averages the frames.
 
     Points are (column, row), with pixel centres at whole numbers. A pixel is on if its centre is
-    within `radius` of a capsule's axis. A capsule with a NaN or infinite end is left out.
+    within `radius` of a point or a line. A shape with a NaN or infinite end is left out.
 
-    >>> Rasterizer(height=3, width=3)(torch.tensor([[[1.0, 1.0]]]), radius=1)
-    tensor([[0., 1., 0.],
-            [1., 1., 1.],
-            [0., 1., 0.]])
+    Args:
+        height, width: The size of the image in pixels.
+        form: Which code draws. `auto` is `numba` on a CPU and `torch` elsewhere.
+
+    Example:
+        >>> Rasterizer(height=3, width=3)(torch.tensor([[[1.0, 1.0]]]), radius=1)
+        tensor([[0., 1., 0.],
+                [1., 1., 1.],
+                [0., 1., 0.]])
     """
 
     def __init__(self, height: int = 120, width: int = 80, form: Form = "auto") -> None:
@@ -34,6 +39,7 @@ class Rasterizer(nn.Module):
     def forward(
         self, start: Points, end: Points | None = None, *, radius: float
     ) -> Float[Tensor, "*batch height width"]:
+        """Draw a line from each `start` to its `end`, or without `end` a disc at each `start`."""
         if start.ndim < 3 or start.shape[-1] != 2 or 0 in start.shape[-3:] or not radius >= 0:
             raise ValueError("expected points of shape (..., frame, capsule, 2) and a radius >= 0")
         batch, shape = start.shape[:-3], (-1, *start.shape[-3:])

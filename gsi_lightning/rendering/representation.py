@@ -50,30 +50,33 @@ class Representation(Settings, Registered):
     """
 
     needs: ClassVar[Literal["skeleton", "silhouette"]] = "skeleton"
-    """A skeleton gives `joints`, `hidden` and `seconds`, and a silhouette gives `energy`."""
+    """What it reads. A `skeleton` gives the batch `joints`, `hidden` and `seconds`, and a
+    `silhouette` gives it `energy`, which is the Gait Energy Image."""
     extras: ClassVar[tuple[Extra, ...]] = ()
     """What else it reads: a skeleton's `profile`, or a silhouette's single frames as `masks`."""
     sequence: ClassVar[bool] = False
-    """Whether it reads `poses` or `silhouettes` instead, and has their frames as its third axis."""
+    """Whether it reads the sequences `poses` or `silhouettes` in place of cycles. Its templates
+    then have the frames as their third axis."""
     pictorial: ClassVar[bool] = True
     """Whether its templates look like a walker, and are worth showing."""
     legend: ClassVar[str] = "Black is 0 and white is 1. Three channels are red, green and blue."
     """How to read its `picture`, for reports."""
     channels_are_frames: ClassVar[bool] = False
-    """If they are, their mean is shown."""
+    """Whether its channels are the frames of a cycle. Pictures then show their mean."""
 
     @property
     def augmented(self) -> bool:
-        """Whether the augmentation of cycles changes it. That changes nothing but `joints`."""
+        """Whether the augmentation of cycles, which changes only skeletons, affects it."""
         return self.needs == "skeleton" and "profile" not in self.extras and not self.sequence
 
     @abstractmethod
-    def __call__(self, cycles: Cycles, rasterizer: Form = "auto") -> Templates: ...
+    def __call__(self, cycles: Cycles, rasterizer: Form = "auto") -> Templates:
+        """Make one template of each cycle in the batch. A subclass must define this."""
 
     def picture(
         self, template: Float[Tensor, "channel *frame height width"]
     ) -> UInt8[np.ndarray, "height across 3"]:
-        """Each channel in grey, or each three as red, green and blue, side by side."""
+        """A template as an RGB image, with its channels side by side in grey or in threes."""
         if self.sequence:
             template = template.mean(dim=1)
         if self.channels_are_frames:

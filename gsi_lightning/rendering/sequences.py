@@ -46,7 +46,7 @@ class SkeletonMaps(Representation):
     """
 
     sigma: float = Field(8, ge=1, le=32)
-    """The deviation of the blur, where the joints span 85 pixels."""
+    """The standard deviation of the blur, in pixels of a body that is 85 pixels tall."""
 
     sequence = True
     legend = "Bones are on the left and joints on the right, each as the mean of the frames."

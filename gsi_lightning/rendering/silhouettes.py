@@ -22,8 +22,9 @@ class SilhouetteFrames(Representation):
     """A band of the body at half the resolution, with a channel for each frame of the cycle."""
 
     rows: tuple[Row, Row] = (0, HEIGHT)
-    """The band's first row and the one after its last, of 120."""
+    """The band's first row and the one after its last, of the silhouette's 120."""
     width: int = Field(WIDTH, ge=8, le=WIDTH, multiple_of=2)
+    """The band's width, of the silhouette's 80 pixels."""
     centred: bool = False
     """Whether each frame is centred on the band, so that a bag or a lean does not shift it."""
 
