@@ -31,13 +31,18 @@ WALK_SUFFIXES = VIDEO_SUFFIXES | ARRAY_SUFFIXES | TABLE_SUFFIXES | {".json", ".t
 
 
 class Label(NamedTuple):
-    """Whose walk this is, and which. `split` is `train`, `gallery`, `probe`, `test` or empty."""
+    """Whose walk this is, and which one."""
 
     subject: str
+    """The person's name or number."""
     walk: str
+    """The walk's name among that person's, such as `nm-01`."""
     view: str = ""
+    """The camera's angle or name, such as `090`, if the dataset has several."""
     condition: str = ""
+    """A group of walks that is also scored on its own, such as `coat`."""
     split: str = ""
+    """`train`, `gallery`, `probe` or `test`. If it is empty, the protocol decides."""
 
     def __str__(self) -> str:
         return "/".join(filter(None, self[:3]))
@@ -47,13 +52,15 @@ class Clip(NamedTuple):
     """One file of a dataset, or one folder of silhouettes, and what reads it."""
 
     path: Path
+    """The file or folder."""
     reader: Reader
+    """What reads it, usually from `Source.reader_for`."""
     label: Label | None
-    """None for a file of many walks, whose parts name themselves."""
+    """Whose walk it holds. With None, `Source.label` is asked for each walk in the file."""
     parts: tuple[str, ...] = ("",)
-    """The walks that it should hold, which count as misses if it cannot be read."""
+    """The names of the walks that it should hold, which count as misses if it cannot be read."""
     track: str = ""
-    """Whom to take of several people. By default it is the main walker."""
+    """Which person to take if it shows several. By default it is the main walker."""
 
 
 @dataclass(frozen=True)
@@ -88,13 +95,20 @@ class Source(Settings, Registered):
     """
 
     root: Path | None = None
+    """The folder that holds the dataset. Nothing is written there."""
 
     synthetic: ClassVar[bool] = False
+    """Whether it is simulated. Its scores are then marked SYNTHETIC."""
     exact_labels: ClassVar[bool] = False
     """Whether its labels stay as they are. Otherwise spellings such as `90` and `090` are one."""
 
     @abstractmethod
-    def clips(self, request: Request) -> list[Clip]: ...
+    def clips(self, request: Request) -> list[Clip]:
+        """List the dataset's files. A subclass must define this.
+
+        Args:
+            request: Its `needs` says whether the model takes a `skeleton`, a `silhouette` or both.
+        """
 
     def label(self, clip: Clip, part: str) -> Label:
         """The label of one of the walks in a clip."""
@@ -102,7 +116,7 @@ class Source(Settings, Registered):
         return clip.label._replace(walk=f"{clip.label.walk}#{part}") if part else clip.label
 
     def conventions(self) -> Conventions:
-        """How to read this dataset's skeleton files, and others' that its model is shown."""
+        """The units, axes and joints of its skeleton files. Its models read new files alike."""
         return Conventions()
 
     def folder(self) -> Path:

@@ -64,7 +64,10 @@ class CasiaSilhouettes(Source):
 
 
 class CasiaA(CasiaSilhouettes):
-    """Twenty people outdoors. The view 00 is from the side, and 90 is from the front or back."""
+    """CASIA-A: silhouettes of 20 people outdoors, in a folder or the published archive.
+
+    The view 00 is from the side, and 90 is from the front or back.
+    """
 
     frame_name = r"[a-z]+-\d\d_\d-\d+\.\w+"
     frame_path = r"/([a-z]+)-(00|45|90)_(\d)-\d+\.\w+$"
@@ -77,7 +80,10 @@ class CasiaA(CasiaSilhouettes):
 
 
 class CasiaC(CasiaSilhouettes):
-    """153 people at night, from the side: normal, slow, quick and with a bag."""
+    """CASIA-C: silhouettes of 153 people at night, in a folder or the published archive.
+
+    They are seen from the side, and walk normally, slowly, quickly and with a bag.
+    """
 
     frame_name = r"(?:[^/]*[-_])?\d+\.\w+"
     # The last folder that is named like a subject counts, and the last that is named like a walk.

@@ -47,8 +47,10 @@ Found = dict[CasiaForm, list[tuple[Path, str]]]
 
 
 class CasiaB(Source):
+    """CASIA-B: 124 people in 11 views, as videos, silhouettes, GEIs or 2D poses."""
+
     form: CasiaForm | None = None
-    """Which form to read where the root has several."""
+    """Which form to read if the root holds several. By default the first that suits the model."""
 
     def clips(self, request: Request) -> list[Clip]:
         root = self.folder()

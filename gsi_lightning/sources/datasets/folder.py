@@ -10,6 +10,8 @@ from gsi_lightning.sources.source import Clip, Request, Source
 
 
 class Folder(Source, Conventions):
+    """Your own recordings, in a folder for each person or listed in a `manifest.csv`."""
+
     def conventions(self) -> Conventions:
         return Conventions(**self.model_dump(exclude={"root"}))
 

@@ -7,6 +7,8 @@ from gsi_lightning.sources.source import Clip, Label, Request, Source, walk_tree
 
 
 class Gridds(Source):
+    """GRIDDS: Kinect v2 skeletons of 35 people, with ten walks each."""
+
     def clips(self, request: Request) -> list[Clip]:
         root = self.folder()
         if "silhouette" in request.needs:

@@ -23,7 +23,10 @@ WALK = re.compile(r"(?:^|/)person(\d+)/(\d+)\.txt$", re.IGNORECASE)
 
 
 class Kgbd(Source):
+    """KGBD: Kinect v1 skeletons from the side. Without a root, it is downloaded."""
+
     url: str = f"https://github.com/Vortander/KinectGait/archive/{COMMIT}.zip"
+    """Where it is downloaded from."""
 
     def clips(self, request: Request) -> list[Clip]:
         if "silhouette" in request.needs:

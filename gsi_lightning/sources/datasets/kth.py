@@ -12,6 +12,8 @@ CLIP = re.compile(r"person(\d+)_walking_(d\d)", re.IGNORECASE)
 
 
 class Kth(Source):
+    """The walking videos of the KTH action dataset: 25 people in four scenarios."""
+
     def clips(self, request: Request) -> list[Clip]:
         root = self.folder()
         files = files_under(root)

@@ -76,13 +76,17 @@ class PreparedReader(Reader):
 
 
 class Prepared(Source):
-    """The type folder names the walk. Each dataset's protocol says what those names mean."""
+    """A dataset in OpenGait's layout, `<subject>/<type>/<view>/*.pkl`.
+
+    The type folder names the walk. Each dataset's protocol says what those names mean.
+    """
 
     fps: Rate = 25
-    """It matters only to models that cut cycles."""
+    """The frame rate. It matters only to models that cut walks into cycles."""
     silhouette_file: str = "*"
+    """A pattern for the name of the pickle with silhouettes. Aligned ones are preferred."""
     pose_file: str = "*"
-    """Patterns for their names. Of several files that fit, the first aligned one is read."""
+    """A pattern for the name of the pickle with poses."""
 
     exact_labels = True
 

@@ -1,4 +1,4 @@
-"""What a skeleton file cannot say about itself, and bringing its numbers into our frame."""
+"""A skeleton file's units, axes and joints, and converting its numbers to the package's."""
 
 from collections.abc import Sequence
 from typing import Literal, Self
@@ -34,16 +34,21 @@ ESSENTIAL_JOINTS = topology.KNEES + topology.ANKLES + topology.HIPS + topology.S
 
 
 class Conventions(Timing):
+    """How the numbers in a skeleton file are meant: their unit, axes, joints and frame rate."""
+
     unit: Literal["m", "cm", "mm", "in", "ft"] | None = None
-    """By default what the file says, or else metres."""
+    """The unit of 3D coordinates. By default the file's own, or else metres."""
     up: Axis | None = None
-    """By default `y` in 3D, and `-y` in 2D, as in an image."""
+    """The axis that points up. By default `y` in 3D, and `-y` in 2D, as in an image."""
     away: Axis | None = None
     """The axis that points away from the camera. By default the camera is at the origin."""
     joints: str | tuple[str, ...] | None = None
+    """For files that do not name their joints: a layout such as `kinect25`, or a list of names."""
     dimensions: int | None = Field(None, ge=2, le=3)
+    """With 2, a third value is never read as depth. By default it is depth, unless it looks like a
+    confidence."""
     image_size: tuple[PositiveInt, PositiveInt] | None = None
-    """Width and height in pixels, for coordinates that were divided by them."""
+    """The image's width and height in pixels, for 2D coordinates that lie between 0 and 1."""
 
     @field_validator("joints")
     @classmethod

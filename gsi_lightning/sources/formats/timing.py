@@ -22,11 +22,11 @@ class Timeline(NamedTuple):
 
 class Timing(Settings):
     fps: Rate | None = None
-    """The rate at which the frames were taken. It overrules a file's own times."""
+    """The true frame rate, which overrules a file's own times."""
     speed: float | None = Field(None, ge=0.05, le=64)
     """How many times faster the walk was than the file shows it, such as 4 for slow motion."""
     default_fps: Rate = 30
-    """The guess for a file without times."""
+    """The frame rate that is assumed for a file without times, unless `fps` is set."""
 
     def timing(self) -> Timing:
         """These settings alone, for a reader that has no use for the others."""

@@ -38,9 +38,14 @@ class Simulator(Reader):
 
 
 class Synthetic(Source):
+    """Simulated people, with the walks and views of CASIA-B."""
+
     root: None = None
+    """It stays empty, because the simulator reads no files."""
     subjects: int = Field(124, ge=4, le=100_000)
+    """The number of people."""
     seed: int = Field(0, ge=0)
+    """The simulator's seed. Each seed gives other people."""
 
     synthetic = True
 

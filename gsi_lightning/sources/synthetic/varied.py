@@ -60,9 +60,14 @@ class VariedSimulator(Reader):
 
 
 class Varied(Source):
+    """Simulated people with varied bodies, clothes, bags, cameras and errors of measurement."""
+
     root: None = None
+    """It stays empty, because the simulator reads no files."""
     subjects: int = Field(100, ge=4, le=100_000)
+    """The number of people."""
     seed: int = Field(0, ge=0)
+    """The simulator's seed. Each seed gives other people."""
     dimensions: Literal[2, 3] = 3
     """Whether it gives 2D poses or 3D skeletons."""
 

@@ -29,11 +29,13 @@ class Pose:
     pixels: Float[np.ndarray, "joint 2"]
     """Each joint's column and row, or NaN where it was not found."""
     confidence: Float[np.ndarray, " joint"]
-    """From 0 to 1."""
+    """Each joint's score, from 0 to 1."""
     world: Float[np.ndarray, "joint 3"] | None = None
-    """In metres, with y up and z away from the camera. Without it, walks hold 2D poses."""
+    """The 3D joints in metres, with y up and z away from the camera. Without them, walks hold 2D
+    poses."""
     mask: Float[np.ndarray, "row column"] | None = None
-    """From 0 to 1, as large as the image. Without it, walks hold no silhouettes."""
+    """The person's mask, from 0 to 1 and as large as the image. Without it, walks hold no
+    silhouettes."""
 
 
 Estimate = Callable[[Image, float], list[Pose]]
@@ -60,7 +62,7 @@ class PoseEstimator(Settings, Registered):
 
     @abstractmethod
     def estimate(self, image: Image) -> list[Pose]:
-        """Everybody in one image."""
+        """Find everybody in one RGB image. A subclass must define this."""
 
     @contextmanager
     def session(self, following: bool) -> Iterator[Estimate]:
@@ -75,10 +77,11 @@ class PoseEstimator(Settings, Registered):
         """Get what `estimate` needs, once, before any worker starts."""
 
     def key(self) -> str:
-        """All that its results depend on, so that cached ones are remade when it changes."""
+        """The text by which the cache knows the estimator's settings and code."""
         return f"{type(self).__name__} {code_digest(type(self))} {self.joints} {self!r}"
 
     def layout(self) -> tuple[str, ...]:
+        """The package's name for each of `joints`. They must describe a whole body."""
         names = (
             topology.LAYOUTS.get(self.joints, ()) if isinstance(self.joints, str) else self.joints
         )
