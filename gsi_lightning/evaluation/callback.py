@@ -65,7 +65,7 @@ class GalleryProbeCallback(Callback):
     """
 
     scores: Scores
-    """Those of the last test."""
+    """The scores of the last test. Their `metrics` has the keys of `metrics.json`."""
 
     def __init__(self, distance: Distance | None = None, by_branch: bool = False) -> None:
         self.distance, self.by_branch = distance, by_branch
