@@ -1,11 +1,13 @@
 """The help texts, kept apart so that printing them imports nothing."""
 
 _FILES = """\
-Skeleton files are read like the model's training data, unless told otherwise:
+A WALK is a video, a skeleton file, a folder of silhouettes, or a folder that holds such walks.
+Skeleton files are read as the model's training data was. Where yours differ, say how:
   data.joints=kinect25 data.unit=mm data.up=-y data.fps=60 data.dimensions=2
   data.away=-z data.speed=4 data.image_size=[1920,1080]
-track=2 takes one of the people in a file, and pose_estimator=MODULE.CLASS reads videos.
-A model with classes of your own needs plugins=[MODULE]."""
+track=2 picks one of several people in a file; gsi render shows their numbers.
+pose_estimator=MODULE.CLASS reads videos with a pose estimator of your own.
+plugins=[MODULE] imports your own classes, for a model that uses them."""
 
 COMMANDS = {
     "train": """\
@@ -17,64 +19,90 @@ Train a model, and score it on subjects that it never saw.
   gsi train -m representation=gsi_joints,gsi_lines size=4,8 seed=0,1,2
   gsi train -m +sweep=rendering hydra/launcher=joblib
 
-data            synthetic, varied, kgbd, kth, casia_a, casia_b, casia_c, gridds, folder,
-                ou_mvlp, gait3d, grew, ccpg or sustech1k;
+data            the dataset: synthetic, varied, kgbd, kth, casia_a, casia_b, casia_c, gridds,
+                ou_mvlp, gait3d, grew, ccpg, sustech1k, or folder for your own recordings;
                 several as data=[a,b] data.a.root=PATH ...
-representation  gsi_joints, gsi_lines, gei, ... or a list of them to fuse
-experiment      gsi_plus, gei_plus, hybrid, body_size, paper_casia_b, paper_gridds,
-                gaitbase, deepgaitv2, skeletongait or gaitgraph2
-backbone        geinet, patch_net or pretrained
+experiment      a preset for a whole model: gsi_plus, gei_plus, hybrid, body_size,
+                paper_casia_b, paper_gridds, gaitbase, deepgaitv2, skeletongait or gaitgraph2
+representation  the model's input: gsi_joints or gsi_lines (Gait Skeleton Images),
+                gei (Gait Energy Image), ... or a list of them to combine
+backbone        the network: geinet, patch_net or pretrained
 loss            cross_entropy, triplet, contrastive, arcface, or a list of them to add up
 optimizer       adamw, adam or sgd, with schedule=cosine, constant, steps or one_cycle
---config-dir    a folder with configs for classes of your own
-hydra.run.dir   the run's folder; the same one again resumes the run
---cfg job       prints every setting""",
+hydra.run.dir   the run's folder; giving the same one again resumes the run
+-m              runs a sweep: one job for each combination of the comma-separated values
+--config-dir    a folder with config files for classes of your own
+--cfg job       prints every setting, and trains nothing""",
     "evaluate": """\
 Score a checkpoint, or another model's embeddings.
 
   gsi evaluate checkpoint=RUN/checkpoints/best.ckpt [data=NAME] [data.root=PATH]
       [by_branch=true] [adapt=gallery|train] [plugins=[MODULE]]
-  gsi evaluate embeddings=FILE.npz data=casia_b [data.views=all] [distance=euclidean]""",
+  gsi evaluate embeddings=FILE.npz data=casia_b [data.views=all] [distance=euclidean]
+
+checkpoint  a checkpoint, a run's folder, or builtin for the built-in model
+data        the dataset to score on; by default the one that the model was trained with
+by_branch   also scores each branch of the model alone, and the model without it
+adapt       first adapts the model to the gallery's or the training walks, without their labels
+plugins     modules to import, for a model that uses classes of your own""",
     "prepare": """\
-Extract poses and cycles into the cache, and say how well that went.
+Extract a dataset's poses and gait cycles into the cache, and list the walks that fail.
 
   gsi prepare data=kth data.root=PATH [representation=gei] [workers=N]
   gsi prepare -m data=casia_b data.root=PATH shards=8 'shard=range(8)' \\
-      hydra/launcher=submitit_slurm""",
+      hydra/launcher=submitit_slurm
+
+gsi train does this by itself for whatever the cache lacks, and takes the same keys.
+The second example divides the files among eight jobs on a Slurm cluster.""",
     "render": """\
-Show what the model sees in a video or skeleton file.
+Draw the poses, gait cycles and templates that are found in one recording.
 
   gsi render FILE [out=FOLDER] [radius=8] [thickness=8] [heading=auto] [scale=metric]
       [tilt=remove] [occluded=keep] [track=2] [pose_model=PATH] [pose_estimator=MODULE.CLASS]
-      [data.joints=kinect25] [data.unit=mm] [data.up=-y] [data.fps=60] [data.speed=4]""",
+      [data.joints=kinect25] [data.unit=mm] [data.up=-y] [data.fps=60] [data.speed=4]
+
+FILE is a video, a skeleton file, or a folder with a silhouette or a pose file for each frame.
+The data.* keys say how to read it, and the others are those of gsi train.
+If it shows several people, their track numbers are listed, and track=2 picks one.""",
     "report": """\
-Compare any runs and sweeps on one page.
+Compare finished runs and sweeps on one HTML page.
 
   gsi report FOLDER... [out=FOLDER]""",
     "adapt": f"""\
-Adapt a model to another sensor, from walks that need no names.
+Adapt a model to another sensor, from eight or more unlabelled walks.
 
   gsi adapt checkpoint=CKPT WALK... [out=adapted.ckpt]
 
+CKPT is a checkpoint or a run's folder. The adapted model needs a new gallery.
+
 {_FILES}""",
     "enroll": f"""\
-Add walks to a gallery, list it, or remove a person from it.
+Add people's walks to a gallery file, list the gallery, or remove a person.
 
   gsi enroll gallery=FILE person=NAME WALK... [person=OTHER WALK...]
-  gsi enroll gallery=FILE FOLDER                    (<person>/<walk>, or a manifest.csv)
-  gsi enroll gallery=FILE                           (lists it)
+  gsi enroll gallery=FILE FOLDER           (it holds <person>/<walk>, or a manifest.csv)
+  gsi enroll gallery=FILE                  (lists the gallery)
   gsi enroll gallery=FILE remove=NAME [remove=OTHER]
 
-checkpoint=CKPT takes a model of your own in place of the built-in one.
+checkpoint=CKPT uses your own checkpoint or run's folder in place of the built-in model.
+
 {_FILES}""",
     "identify": f"""\
-Rank the enrolled people for each walk.
+Say which of a gallery's people each walk belongs to, if any.
 
   gsi identify gallery=FILE WALK... [top=3] [format=table|json]
       [false_accept=0.01 | threshold=0.4 | closed_set=true] [adapt=false]
       [explain=FOLDER] [video=FOLDER]
 
-checkpoint=CKPT is needed if the gallery was made with a model of your own.
+checkpoint    your own checkpoint or run's folder, if the gallery was made with one
+top           how many candidates to show
+false_accept  the share of strangers' walks that may be given a name
+threshold     the similarity at which a walk is given a name, in place of that share
+closed_set    always names the best candidate, because every walker is known to be enrolled
+adapt         false compares the embeddings as they are, without adapting them to the gallery
+explain       a folder for pictures that show why each walk resembles its best candidate
+video         a folder for a copy of each video, with the answers drawn on it
+
 {_FILES}""",
     "export": """\
 Write a model as ONNX, or a dataset's templates, embeddings or gait cycles.
@@ -82,12 +110,24 @@ Write a model as ONNX, or a dataset's templates, embeddings or gait cycles.
   gsi export checkpoint=CKPT [out=model.onnx]
   gsi export checkpoint=CKPT what=templates|embeddings [out=PATH] [data=NAME] [data.root=PATH]
       [plugins=[MODULE]]
-  gsi export what=cycles data=NAME [data.root=PATH] [out=cycles.csv]""",
+  gsi export what=cycles data=NAME [data.root=PATH] [out=cycles.csv]
+
+CKPT is a checkpoint or a run's folder. Without data, the model's own dataset is used.
+Templates are written as PNG files, and embeddings as one .npz file.
+what=cycles needs no model, and writes a table of stride times and step lengths.""",
 }
 
 
 def overview() -> str:
     lines = [f"  {name:9} {text.splitlines()[0]}" for name, text in COMMANDS.items()]
     return "\n".join(
-        ["usage: gsi COMMAND [key=value ...]", "", *lines, "", "More: gsi COMMAND --help"]
+        [
+            "usage: gsi COMMAND [key=value ...]",
+            "",
+            "Recognise people by how they walk, from videos, skeletons or silhouettes.",
+            "",
+            *lines,
+            "",
+            "gsi COMMAND --help has examples, and docs/reference/settings.md lists every key.",
+        ]
     )
