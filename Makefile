@@ -3,7 +3,7 @@ BIN := .venv/bin
 
 NEWEST_PYTHON ?= python3.15
 
-.PHONY: train test test-versions bench builtin
+.PHONY: train test test-versions bench builtin reference
 
 train: .venv/ready
 	$(BIN)/python train.py experiment=demo
@@ -27,6 +27,10 @@ bench: .venv/ready
 # Trains the built-in model on the simulator, and replaces its files in the package.
 builtin: .venv/ready
 	$(BIN)/python -m gsi_lightning.training.builtin
+
+# Writes the pages in docs/reference/ from the docstrings and the config files.
+reference: .venv/ready
+	$(BIN)/python -m docs.make_reference
 
 .venv/ready: pyproject.toml constraints.txt
 	$(PYTHON) -m venv --clear .venv

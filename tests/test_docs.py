@@ -13,7 +13,7 @@ from gsi_lightning.skeleton.topology import JOINTS, LAYOUTS
 from gsi_lightning.training import composing
 from tests.helpers import CHECKOUT, GSI, QUICK, QUIET, as_table, gsi, skeleton
 
-PAGES = [CHECKOUT / "README.md", *sorted(CHECKOUT.glob("docs/*.md"))]
+PAGES = [CHECKOUT / "README.md", *sorted(CHECKOUT.glob("docs/**/*.md"))]
 NAMES = ["ann", "ben", *(f"person{number}" for number in range(8))]
 
 
