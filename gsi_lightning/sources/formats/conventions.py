@@ -66,7 +66,7 @@ class Conventions(Timing):
         return names
 
     def with_defaults(self, **defaults: str | None) -> Self:
-        """With what a file says about itself, such as its unit, where the user has said nothing."""
+        """A copy whose unset keys are filled in from `defaults`, such as a file's own unit."""
         unset = {key: value for key, value in defaults.items() if getattr(self, key) is None}
         return self.model_copy(update=unset)
 
