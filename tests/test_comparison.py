@@ -194,11 +194,19 @@ def test_the_report_says_what_was_measured():
     assert facts["Condition z"] == "as in the gallery"
 
 
+def test_a_figure_of_simulated_people_says_so_itself():
+    record = Views().record()
+    assert not report_of(record).answer_chart.figure.get_supylabel()
+    record.config["synthetic"] = True
+    marks = {chart.figure.get_supylabel() for chart in report_of(record).charts.values()}
+    assert marks == {"SYNTHETIC data"}
+
+
 def test_nine_cells_of_the_papers_matrices_coincide_as_the_note_says():
     joints, gei = (published.printed_cells(name) for name in ("GSI-Joints", "GEI"))
     assert sum(joints[views] == gei[views] for views in joints) == 9
     matrices = published.TABLES["casia_b"][1:]
-    assert [table.rows[-1][-1] for table in matrices] == ["19.3", "17.4"]
+    assert [round(float(table.rows[-1][-1]), 1) for table in matrices] == [19.3, 17.4]
     assert all("Nine of the 42" in table.note for table in matrices)
 
 

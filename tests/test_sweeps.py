@@ -38,7 +38,8 @@ def dashboard_media():
     names = set()
     for panel in dashboard_panels():
         names |= {*getattr(panel, "media_keys", []), getattr(panel, "table_name", "templates")}
-    return {name for name in names if "views" not in name and "drops" not in name}
+    # The data has one view, and the first job has no other to be compared with.
+    return {name for name in names if "views" not in name and name != "sweep/comparison"}
 
 
 def results(folder):
@@ -66,7 +67,7 @@ def test_a_failed_job_stops_no_other_and_is_all_that_a_rerun_does(monkeypatch, c
     assert f"Best on validation, by Rank-1 per cycle: {best}" in capsys.readouterr().out
     assert "out of luck" in (sweep / "report.html").read_text()
 
-    codes = {}
+    codes, all_logged = {}, ""
     for records in wandb_runs(sweep).values():
         (start,), (end,) = ([r[key] for r in records if key in r] for key in ("run", "exit"))
         codes[start["config"]["update"]["radius"]] = end["exit_code"]
@@ -76,6 +77,8 @@ def test_a_failed_job_stops_no_other_and_is_all_that_a_rerun_does(monkeypatch, c
             (key in logged) != bool(end.get("exit_code"))
             for key in ("templates", "sweep/summary", "rank1/walk", *dashboard_media())
         )
+        all_logged += logged
+    assert "sweep/comparison" in all_logged
     assert codes == {2: 0, 4: 1, 6: 0}
 
     failing.clear()

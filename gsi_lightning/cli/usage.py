@@ -65,9 +65,12 @@ FILE is a video, a skeleton file, or a folder with a silhouette or a pose file f
 The data.* keys say how to read it, and the others are those of gsi train.
 If it shows several people, their track numbers are listed, and track=2 picks one.""",
     "report": """\
-Compare finished runs and sweeps on one HTML page.
+Compare finished runs and sweeps on one HTML page, with tables and figures for a paper.
 
-  gsi report FOLDER... [out=FOLDER]""",
+  gsi report FOLDER... [out=FOLDER] [names=[NAME,...]] [reference=NAME]
+
+names gives the rows names of your own, in their order. reference is the row that the others
+are compared with.""",
     "adapt": f"""\
 Adapt a model to another sensor, from eight or more unlabelled walks.
 

@@ -13,6 +13,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from gsi_lightning.outputs import mark
+from gsi_lightning.reporting.comparison import RunGroup
 
 FIGURE_MARK = mark("a report's figure")
 COLUMN, PAGE = 3.4, 7.0  # inches
@@ -34,6 +35,7 @@ STYLE: dict[Any, Any] = {
     "grid.color": "0.9",
     "lines.linewidth": 1.1,
     "lines.markersize": 3.5,
+    "figure.constrained_layout.wspace": 0.06,
     "hatch.linewidth": 0.4,
     "legend.frameon": False,
 }
@@ -111,13 +113,18 @@ def add_legend(figure: Figure, handles: Sequence[Any], names: Sequence[str]) -> 
     labels = [textwrap.fill(name, room - LEGEND_KEY) for name in names]
     longest = max(len(line) for label in labels for line in label.split("\n"))
     columns = max(1, min(len(labels), room // (longest + LEGEND_KEY + 1)))
+    if sum(len(name) + LEGEND_KEY for name in names) <= room:
+        columns = len(names)
     lines = sum(label.count("\n") + 1 for label in labels)
     figure.set_figheight(figure.get_figheight() + LINE_HEIGHT * math.ceil(lines / columns))
     figure.legend(handles, labels, loc="outside upper center", ncols=columns, columnspacing=1)
 
 
-def finished(name: str, title: str, figure: Figure, note: str = "") -> Chart:
+def finished(name: str, title: str, figure: Figure, note: str, groups: list[RunGroup]) -> Chart:
     """Lay the figure out once, for all the formats that it is saved in."""
+    if any(group.first.config.get("synthetic") for group in groups):
+        # A figure travels without its title, and must not pass for one of real people.
+        figure.supylabel("SYNTHETIC data", color="0.4")
     layout = figure.get_layout_engine()
     assert layout is not None
     layout.execute(figure)

@@ -112,7 +112,7 @@ def curve_chart(groups: list[RunGroup], kind: CurveKind) -> Chart | None:
     axes[0].set_ylabel(kind.y_label)
     figure.supxlabel(kind.x_label)
     title = f"{kind.title} on {comparison.datasets(groups)}"
-    return chart.finished(kind.name, title, figure, kind.note)
+    return chart.finished(kind.name, title, figure, kind.note, groups)
 
 
 @chart_style
@@ -131,7 +131,8 @@ def learning_chart(groups: list[RunGroup]) -> Chart | None:
     figure, _ = _draw(groups, panels, share_y=False)
     figure.supxlabel("Epoch")
     title = f"Learning curves on {comparison.datasets(groups)}"
-    return chart.finished("learning", title, figure, "They are of each setting's first run.")
+    note = "They are of each setting's first run."
+    return chart.finished("learning", title, figure, note, groups)
 
 
 def _draw(

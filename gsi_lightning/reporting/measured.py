@@ -8,7 +8,7 @@ import numpy as np
 from gsi_lightning.reporting import comparison
 from gsi_lightning.reporting.comparison import RunGroup
 from gsi_lightning.reporting.table import Table
-from gsi_lightning.reporting.vocabulary import CONDITIONS, title_of
+from gsi_lightning.reporting.vocabulary import CONDITIONS, INPUTS, title_of
 
 MAX_NAMED_WALKS = 8
 FIXED_BACKBONES = {"flatten": "plain features", "oriented_gradients": "oriented gradients"}
@@ -38,14 +38,15 @@ def _of_each(groups: list[RunGroup], describe: Callable[[RunGroup], str]) -> str
         holders[describe(group)].append(group.name)
     if len(holders) == 1:
         return next(iter(holders))
-    return "\n".join(f"{'; '.join(names)}: {value}" for value, names in holders.items() if value)
+    holders.pop("", None)
+    return "\n".join(f"{value} ({'; '.join(names)})" for value, names in holders.items())
 
 
 def _input(group: RunGroup) -> str:
-    names = str(group.first.config["representation"])
     if group.first.is_outside:
-        return f"the embeddings in {names}"
-    return ", ".join(map(title_of, names.split("+")))
+        return "a file of embeddings"
+    names = str(group.first.config["representation"])
+    return ", ".join(INPUTS.get(name, name) for name in names.split("+"))
 
 
 def _backbone(group: RunGroup) -> str:
@@ -77,11 +78,14 @@ def _gallery(group: RunGroup) -> str:
     facts = [scores.facts for scores in group.scores if scores.facts]
     if not facts:
         return ""
-    walks, people = _range(each.gallery_walks for each in facts), _range(e.people for e in facts)
+    walks = _range(each.gallery_walks for each in facts)
+    people = _range(each.people for each in facts)
     text = f"{walks} walks of {people} people"
+    if len(group.seeds[0]) > 1:
+        text += " in each fold"
     names = group.first.config.get("data.protocol.gallery") or []
     if 0 < len(names) <= MAX_NAMED_WALKS:
-        text += f" ({', '.join(map(str, names))})"
+        text += f", namely {', '.join(map(str, names))}"
     views = len(group.scores[0].gallery_views)
     return f"{text}, in {views} views that are each searched alone" if views > 1 else text
 
@@ -109,6 +113,8 @@ def _chance(group: RunGroup) -> str:
 
 
 def _repeats(group: RunGroup) -> str:
+    if group.first.is_outside:
+        return ""
     seeds, folds = len(group.seeds), len(group.seeds[0])
     text = "one seed" if seeds == 1 else f"{seeds} seeds"
     return f"{text}, {folds} folds" if folds > 1 else text

@@ -18,6 +18,7 @@ from gsi_lightning.reporting.record import Picture
 from gsi_lightning.sources.source import Label
 
 SHEET_SUBJECTS = 6
+PICTURE_HEIGHT, MAX_ENLARGEMENT = 120, 3
 PICTURE_MARK = mark("picture")
 Rgb = UInt8[np.ndarray, "height width 3"]
 
@@ -49,7 +50,11 @@ def illustrate(embedder: Embedder, store: Store, trial: Trial, scores: Scores) -
 
 def _encoded(image: Rgb) -> str:
     file = io.BytesIO()
-    Image.fromarray(image).save(file, "PNG")
+    height, width, _ = image.shape
+    # A narrow band of the body would be blown up beyond recognition at the full height.
+    scale = min(PICTURE_HEIGHT / height, MAX_ENLARGEMENT)
+    size = round(width * scale), round(height * scale)
+    Image.fromarray(image).resize(size).save(file, "PNG")
     return base64.b64encode(file.getvalue()).decode()
 
 

@@ -7,7 +7,7 @@ CAVEAT = "Published values, not measured here. They are probably per cycle."
 VIEWS = ["0", "36", "72", "90", "108", "144", "180"]
 COINCIDING = (
     "Nine of the 42 cross-view cells are the same to the last digit in the paper's two matrices, "
-    "which is unlikely to be chance."
+    "which is unlikely to be chance. The means are ours."
 )
 
 
@@ -40,7 +40,9 @@ def printed_cells(name: str) -> ViewCells:
 def _views(name: str) -> Table:
     title = f"Published: {name} on CASIA-B, NM, Rank-1 by view"
     note = f"{CAVEAT} {COINCIDING}"
-    return matrix_table(f"published_{name.lower()}", title, printed_cells(name), note=note)
+    return matrix_table(
+        f"published_{name.lower()}", title, printed_cells(name), note=note, digits=2
+    )
 
 
 TABLES = {

@@ -26,7 +26,7 @@ def answer_chart(groups: list[RunGroup], answer: Answer) -> Chart:
     bars = len(groups) * len(answer.columns)
     fits = bars <= MAX_BARS_IN_COLUMN and len(answer.columns) <= MAX_CONDITIONS_IN_COLUMN
     width = chart.COLUMN if fits else chart.PAGE
-    height = 0.4 + 1.35 * len(answer.estimates)
+    height = 0.9 + 1.15 * len(answer.estimates)
     figure, panels = chart.panels(len(answer.estimates), 1, height, width)
     labels = [chart.wrapped(name, (width - 0.6) / len(answer.columns)) for name in answer.columns]
     bar_width = 0.8 / max(len(groups), 2)
@@ -42,7 +42,7 @@ def answer_chart(groups: list[RunGroup], answer: Answer) -> Chart:
         axes.xaxis.grid(False)
     chart.add_legend(figure, handles, [group.name for group in groups])
     title = f"Rank-1 on {comparison.datasets(groups)}"
-    return chart.finished("by_condition", title, figure, INTERVAL_NOTE)
+    return chart.finished("by_condition", title, figure, INTERVAL_NOTE, groups)
 
 
 @chart_style
@@ -58,7 +58,9 @@ def difference_chart(groups: list[RunGroup], reference: RunGroup) -> Chart | Non
         return None
     names = [chart.wrapped(group.name, NAME_WIDTH) for group in others]
     row_height = chart.LINE_HEIGHT * (max(name.count("\n") for name in names) * 0.8 + 1.1)
-    figure, panels = chart.panels(1, len(gains), 0.75 + row_height * len(names))
+    label = chart.wrapped(f"Rank-1 less that of {reference.name} (points)", chart.COLUMN)
+    height = 0.8 + row_height * len(names) + chart.LINE_HEIGHT * label.count("\n")
+    figure, panels = chart.panels(1, len(gains), height)
     for axes, (unit, own) in zip(panels, gains.items(), strict=True):
         means, whiskers = _in_percent(own)
         axes.axvline(0, color="black", linewidth=0.7)
@@ -66,9 +68,9 @@ def difference_chart(groups: list[RunGroup], reference: RunGroup) -> Chart | Non
         axes.set(title=f"Per {unit}", ylim=(len(names) - 0.5, -0.5))
         axes.xaxis.set_major_locator(MaxNLocator(3))
     panels[0].set_yticks(range(len(names)), names)
-    figure.supxlabel("Change in Rank-1 (points)")
+    figure.supxlabel(label)
     title = f"Rank-1 on {comparison.datasets(groups)} against {reference.name}"
-    return chart.finished("differences", title, figure, INTERVAL_NOTE)
+    return chart.finished("differences", title, figure, INTERVAL_NOTE, groups)
 
 
 @chart_style
@@ -101,7 +103,7 @@ def size_chart(groups: list[RunGroup]) -> Chart | None:
     firsts = [members[0].first for members in lines]
     chart.add_legend(figure, handles, row_names(firsts, ignored=SIZE_KEYS))
     title = f"Rank-1 against pixel size on {comparison.datasets(groups)}"
-    return chart.finished("pixel_size", title, figure, INTERVAL_NOTE)
+    return chart.finished("pixel_size", title, figure, INTERVAL_NOTE, groups)
 
 
 def _is_size_or_repeat(key: str) -> bool:

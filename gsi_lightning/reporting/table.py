@@ -84,18 +84,24 @@ class Table:
     def latex(self) -> str:
         """It needs the packages booktabs and graphicx, and shrinks to fit the page."""
         cells = self.cells()
-        columns = zip(*cells, strict=True)
-        widths = [max(len(part) for cell in own for part in cell[:2]) for own in columns]
-        width = sum(max(pair) + 2 for pair in zip(widths, map(len, self.header), strict=False))
-        environment = "table*" if width > COLUMN_CHARACTERS else "table"
-        alignment = ("l" * self.text_columns).ljust(len(self.header), "r")
+        widths = [
+            max([len(heading), *(len(part) for row in cells for part in row[column][:2])])
+            for column, heading in enumerate(self.header)
+        ]
+        is_wide = sum(width + 2 for width in widths) > COLUMN_CHARACTERS
+        environment = "table*" if is_wide else "table"
+        alignment = "".join(
+            r"p{0.7\linewidth}" if width > COLUMN_CHARACTERS else "l"
+            for width in widths[: self.text_columns]
+        )
+        alignment += "r" * (len(self.header) - self.text_columns)
         caption = f"{self.title}. {self.note}".strip()
         lines = [
             r"% Needs \usepackage{booktabs,graphicx}",
             rf"\begin{{{environment}}}",
             r"\centering\small",
             rf"\caption{{{caption.translate(LATEX)}}}",
-            rf"\label{{tab:{self.name}}}",
+            rf"\label{{tab:{self.name}}}\smallskip",
             r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
             rf"\begin{{tabular}}{{{alignment}}}",
             r"\toprule",

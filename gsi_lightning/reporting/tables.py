@@ -183,22 +183,25 @@ def covariates(groups: list[RunGroup], unit: str) -> Iterator[Table]:
     if any(group.metric("rank1/walk/pooled") for group in groups):
         pairings = pairings | {"/pooled": "pooled"}
     endings = [f"/{name}" for name in names] or [""]
+    label_headings = ["Setting", "Views"] if len(pairings) > 1 else ["Setting"]
     rows, drops = [], []
     for pairing, views in pairings.items():
         for group in groups:
             values = [group.metric(f"rank1/{unit}{ending}{pairing}") for ending in endings]
-            rows.append([group.name, views, *map(percent, values)])
-            drops.append([group.name, views, *(_drop(values[0], other) for other in values[1:])])
+            labels = [group.name, views][: len(label_headings)]
+            rows.append([*labels, *map(percent, values)])
+            drops.append([*labels, *(_drop(values[0], other) for other in values[1:])])
 
     title = f"Rank-1 per {unit} on {datasets(groups)}, by condition (%)"
-    header = ["Setting", "Views", *(names or ["Rank-1"])]
-    yield with_best(Table(f"covariates_{unit}", title, header, rows, text_columns=2), groups)
+    header = [*label_headings, *(names or ["Rank-1"])]
+    table = Table(f"covariates_{unit}", title, header, rows, text_columns=len(label_headings))
+    yield with_best(table, groups)
     # Without probes in the gallery's own condition, there is nothing to drop from.
     if len(names) > 1 and names[0] == gallery_condition(groups):
         title = f"Drop in Rank-1 per {unit} on {datasets(groups)}, from {names[0]} (points)"
         note = f"The gallery's condition is {names[0]}. Percentages are shares of its score."
-        header = ["Setting", "Views", *names[1:]]
-        yield Table(f"drops_{unit}", title, header, drops, note, text_columns=2)
+        header = [*label_headings, *names[1:]]
+        yield Table(f"drops_{unit}", title, header, drops, note, text_columns=len(label_headings))
 
 
 def _drop(base: list[float], other: list[float]) -> str:
@@ -235,8 +238,9 @@ def results(groups: list[RunGroup]) -> Table:
             settings = {group.name: run.metrics | validation}
             settings |= {f"{group.name}, {name}": own.metrics for name, own in parts.items()}
             for setting, metrics in settings.items():
-                numbers = {k: v for k, v in metrics.items() if not isinstance(v, bool)}
-                rows += [[setting, *repeat, key, str(value)] for key, value in numbers.items()]
+                for key, value in metrics.items():
+                    number = int(value) if key.endswith("synthetic") else value
+                    rows.append([setting, *repeat, key, str(number)])
     return Table("results", "", ["setting", "seed", "fold", "metric", "value"], rows)
 
 

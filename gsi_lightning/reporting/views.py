@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from functools import partial
 
 import numpy as np
 from natsort import natsorted
@@ -51,19 +52,22 @@ def view_matrices(groups: list[RunGroup], unit: str) -> Iterator[Table]:
             yield matrix_table(f"views_{unit}_{number}_{at}", title, cells, mean)
 
 
-def matrix_table(name: str, title: str, cells: ViewCells, mean: str = "", note: str = "") -> Table:
+def matrix_table(
+    name: str, title: str, cells: ViewCells, mean: str = "", note: str = "", digits: int = 1
+) -> Table:
     """With the means of its rows and columns. `mean` is by default that of the cells."""
     gallery_views = natsorted({gallery for gallery, _ in cells})
     probe_views = natsorted({probe for _, probe in cells})
     counted = _counted(cells)
-    mean = mean or _mean(counted)
+    mean_of = partial(_mean, digits=digits)
+    mean = mean or mean_of(counted)
     rows = []
     for gallery in gallery_views:
-        own = [_mean(cells, gallery, probe) for probe in probe_views]
-        rows.append([gallery, *own, _mean(counted, gallery) if len(gallery_views) > 1 else mean])
+        own = [mean_of(cells, gallery, probe) for probe in probe_views]
+        rows.append([gallery, *own, mean_of(counted, gallery) if len(gallery_views) > 1 else mean])
     if len(gallery_views) > 1:
-        rows.append(["Mean", *(_mean(counted, probe=view) for view in probe_views), mean])
-        note = f"{MEANS_NOTE} {note}".strip()
+        rows.append(["Mean", *(mean_of(counted, probe=view) for view in probe_views), mean])
+        note = f"{note} {MEANS_NOTE}".strip()
     return Table(name, title, ["Gallery \\ probe", *probe_views, "Mean"], rows, note, shaded=True)
 
 
@@ -91,14 +95,16 @@ def _counted(cells: ViewCells) -> ViewCells:
     return {(gallery, probe): own for (gallery, probe), own in cells.items() if gallery != probe}
 
 
-def _mean(cells: ViewCells, gallery: str | None = None, probe: str | None = None) -> str:
+def _mean(
+    cells: ViewCells, gallery: str | None = None, probe: str | None = None, digits: int = 1
+) -> str:
     """Of the cells of one gallery view, of one probe view, of both, or of all."""
     chosen = [
         value
         for (own_gallery, own_probe), value in cells.items()
         if gallery in (None, own_gallery) and probe in (None, own_probe)
     ]
-    return percent([float(np.mean(chosen))] if chosen else [])
+    return f"{100 * np.mean(chosen):.{digits}f}" if chosen else ""
 
 
 def _headline(group: RunGroup, unit: str, condition: str) -> str:

@@ -24,6 +24,17 @@ TITLES = {
     "skeletongait": "SkeletonGait",
 }
 
+INPUTS = {
+    "gei": "Gait Energy Images",
+    "gsi_joints": "Gait Skeleton Images of joints",
+    "gsi_lines": "Gait Skeleton Images of lines",
+    "gsi_parts": "Gait Skeleton Images of joints",
+    "joint_sequence": "sequences of joints",
+    "silhouettes": "sequences of silhouettes",
+    "skeleton_maps": "sequences of skeleton maps",
+}
+"""What a representation gives its backbone."""
+
 AS_IN_CASIA_B = {"nm": "normal walking", "bg": "with a bag", "cl": "in a coat or other clothes"}
 CONDITIONS = {
     "synthetic": AS_IN_CASIA_B,

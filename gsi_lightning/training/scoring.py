@@ -64,7 +64,7 @@ class FileScoring(Task):
         scores, distance = score_file(path, dataset.protocol, config.distance)
         recipe = {"representation": path.name, "embeddings": str(path), "distance": distance}
         record = datasets.start_record(dataset, path.name, recipe)
-        title = f"{path.name}, by the protocol of {title_of(dataset.title)}"
+        title = f"the protocol of {title_of(dataset.title)}"  # The file may be of any data.
         self.record = record.model_copy(update={"scores": scores, "title": title})
 
     def run(self, wandb_run: Any, slot: int) -> RunRecord:
