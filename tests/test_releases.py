@@ -1,5 +1,6 @@
 """What users stored with any release must open whole in this one."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -11,26 +12,45 @@ import pytest
 import torch
 from scipy.spatial.transform import Rotation
 
-from gsi_lightning import Gallery, Walk, load_model
+from gsi_lightning import Gallery, Walk, load_model, report
 from gsi_lightning.data.cache import read_entry
 from gsi_lightning.recognition import gallery_file
 from tests.helpers import CHECKOUT, GSI, QUICK, QUIET, TINY, run, skeleton
 from tests.test_docs import assert_commands_compose, run_tutorial_and_api, write_extension
 
-CHECKPOINTS = sorted(Path(__file__).parent.glob("releases/*/*.ckpt"))
+RELEASES = Path(__file__).parent / "releases"
+CHECKPOINTS = sorted(RELEASES.glob("*/*.ckpt"))
 
 
-@pytest.mark.parametrize("path", CHECKPOINTS, ids=lambda path: f"{path.parent.name}-{path.stem}")
+def release_of(path):
+    return path.parent.name
+
+
+@pytest.mark.parametrize("path", CHECKPOINTS, ids=lambda path: f"{release_of(path)}-{path.stem}")
 def test_a_stored_walk_model_and_gallery_still_agree(path, tmp_path):
     _, (recording,) = read_entry(path.with_name("cache_entry.npz"))
-    gallery = Gallery(
-        shutil.copy(path.with_name(f"{path.stem}_gallery.npz"), "."), load_model(path)
-    )
+    model = load_model(path)
+    gallery = Gallery(shutil.copy(path.with_name(f"{path.stem}_gallery.npz"), "."), model)
     answer = gallery.identify(Walk("stored", recording))
     assert answer.person == "ann"
-    assert answer.ranking[0].similarity == pytest.approx(1, abs=1e-4)
+    of_identical = {"cosine": 1, "euclidean": 0}[model.metadata.distance]
+    assert answer.ranking[0].similarity == pytest.approx(of_identical, abs=1e-4)
     assert gallery.enroll("ann", Walk("again", recording)) == 0
     assert run("evaluate", tmp_path / "run", f"checkpoint={path}", *QUIET)["probes/walk"] == 60
+
+
+@pytest.mark.parametrize("path", sorted(RELEASES.glob("*/builtin_gallery.npz")), ids=release_of)
+def test_a_stored_gallery_of_the_built_in_model_still_knows_its_walk(path):
+    _, (recording,) = read_entry(path.with_name("cache_entry.npz"))
+    (best,) = Gallery(shutil.copy(path, ".")).identify(Walk("stored", recording)).ranking
+    assert (best.person, best.similarity) == ("ann", pytest.approx(1, abs=1e-4))
+
+
+@pytest.mark.parametrize("path", sorted(RELEASES.glob("*/run.json")), ids=release_of)
+def test_a_stored_run_still_gives_a_report(path):
+    answer, *_ = report([path.parent], "report")
+    rank1 = json.loads(path.read_text())["scores"]["metrics"]["rank1/walk"]
+    assert answer.rows[0][answer.header.index("All")].startswith(f"{100 * rank1:.1f} (")
 
 
 @pytest.fixture(scope="module")
@@ -92,7 +112,7 @@ def test_a_run_that_the_first_release_began_goes_on(first_release, tmp_path, cap
 
 
 def test_a_gallery_of_format_1_is_written_back_whole():
-    release = Path(__file__).parent / "releases" / "0.1.0"
+    release = RELEASES / "0.1.0"
     path = Path(shutil.copy(release / "geinet_gallery.npz", "."))
     (before,) = gallery_file.read(path).entries
     model = load_model(release / "geinet.ckpt")
@@ -107,7 +127,7 @@ def test_a_gallery_of_format_1_is_written_back_whole():
 
 
 def test_a_model_of_format_1_keeps_the_alignment_that_it_was_trained_with():
-    model = load_model(Path(__file__).parent / "releases" / "0.1.0" / "geinet.ckpt")
+    model = load_model(RELEASES / "0.1.0" / "geinet.ckpt")
     pitched = skeleton() @ Rotation.from_euler("x", 12, degrees=True).as_matrix()
     walk = model.read_walk(pitched)
     expected = walk.templates(model.embedder.representations["gsi_joints"], tilt="keep")
