@@ -240,6 +240,11 @@ def test_rows_are_named_by_no_more_than_what_differs():
         "GSI-Joints, 2 px",
         "GSI-Joints, 8 px",
     ]
+    trained = {"branch.gsi_joints.backbone.features": 16, "distance": "cosine"}
+    assert named(
+        (trained, {"backbone.features": "16"}),
+        (trained | {"distance": "euclidean"}, {"checkpoint": "run", "distance": "euclidean"}),
+    ) == ["GSI-Joints, distance cosine", "GSI-Joints, distance euclidean"]
     assert named(({"code.Mine": "1f"}, {}), ({"code.Mine": "2e"}, {})) == [
         "GSI-Joints (run0)",
         "GSI-Joints (run1)",

@@ -62,14 +62,10 @@ def model_name(run: RunRecord) -> str:
 
 
 def _differences(runs: list[RunRecord], ignored: Collection[str]) -> list[tuple[str, ...]]:
-    """For each run, a phrase for each setting that tells more runs apart. Typed ones come first."""
-    typed = [key for run in runs for key in run.overrides]
-    stored = [key for run in runs for key in run.config if not key.startswith(DIGEST_KEYS)]
+    """For each run, a phrase for each setting that tells more runs apart."""
     described: list[tuple[str, ...]] = [() for _ in runs]
-    # Where a file lies says the least about a run.
-    keys = sorted(dict.fromkeys(typed + stored), key=lambda key: key in PLACE_KEYS)
-    for key in keys:
-        if key in SILENT_KEYS or key.rpartition(".")[2] in ignored:
+    for key in _keys_by_interest(runs):
+        if key in SILENT_KEYS or _last_word(key) in ignored:
             continue
         phrases = [_phrase(key, run.config.get(key, run.overrides.get(key))) for run in runs]
         longer = [(*before, phrase) for before, phrase in zip(described, phrases, strict=True)]
@@ -78,9 +74,28 @@ def _differences(runs: list[RunRecord], ignored: Collection[str]) -> list[tuple[
     return described
 
 
+def _keys_by_interest(runs: list[RunRecord]) -> list[str]:
+    """First what the user set, then all other settings, and last where the files lie."""
+    typed = dict.fromkeys(key for run in runs for key in run.overrides)
+    stored = dict.fromkeys(key for run in runs for key in run.config)
+    settings = [key for key in stored if not key.startswith(DIGEST_KEYS)]
+    keys = []
+    for key in typed:
+        if key in (*CHOICE_KEYS, "backbone.name"):
+            keys.append(key)
+        else:  # `backbone.width` is stored once for each branch, under a longer key.
+            keys += [each for each in settings if _last_word(each) == _last_word(key)]
+    shared = [key for key in settings if all(key in run.config for run in runs)]
+    return [*dict.fromkeys([*keys, *shared, *settings, *PLACE_KEYS])]
+
+
+def _last_word(key: str) -> str:
+    return key.rpartition(".")[2]
+
+
 def _phrase(key: str, value: object) -> str:
     """Such as `8 px`, `lr 0.001` or `no validation`."""
-    word = key.rpartition(".")[2].replace("_", " ")
+    word = _last_word(key).replace("_", " ")
     if value in (None, "null"):
         return ""
     if isinstance(value, bool):
