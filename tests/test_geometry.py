@@ -144,3 +144,15 @@ def test_a_joint_that_is_never_seen_is_named():
     joints[:, body.ANKLES[1], 2] = np.nan
     with pytest.raises(InputError, match="right_ankle has no position"):
         cycles(joints)
+
+
+def test_a_hip_centre_at_the_origin_is_a_position_unless_the_body_is_elsewhere():
+    raised = WALK.copy()
+    raised[:, body.HIP_CENTER, 1] += 0.07  # A Kinect puts it above the hips.
+    centred = raised - raised[:, [body.HIP_CENTER]]
+    np.testing.assert_allclose(cycles(centred), cycles(centred + np.array([0, 0, 3])), atol=1e-4)
+
+    unused, midway = raised.copy(), raised.copy()
+    unused[:, body.HIP_CENTER] = 0
+    midway[:, body.HIP_CENTER] = raised[:, body.HIPS].mean(axis=1)
+    np.testing.assert_allclose(cycles(unused), cycles(midway), atol=1e-4)

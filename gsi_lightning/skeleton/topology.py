@@ -143,7 +143,7 @@ def to_gsi17(
     known = {name: (points[:, at], hidden[:, at]) for at, name in enumerate(layout)}
 
     def lacks(name: str) -> bool:
-        # A root at the origin reads as missing in every frame, so it is derived too.
+        # A joint that is missing in every frame is an unused column, so it is derived too.
         return name not in known or bool(np.isnan(known[name][0][:, 0]).all())
 
     for name, first, second in MIDPOINTS:

@@ -17,7 +17,7 @@ from gsi_lightning.settings import Settings
 Modality = Literal["skeleton", "silhouette"]
 TimeBasis = Literal["stated", "clock", "guess"]
 """Whether times rest on the user's word, on the file's own clock, or on a guessed rate."""
-REVISION = 4  # Raise it whenever a file would be read differently, so that caches are remade.
+REVISION = 5  # Raise it whenever a file would be read differently, so that caches are remade.
 OUR_READERS = (
     "gsi_lightning.sources.formats.",
     "gsi_lightning.sources.synthetic.",

@@ -28,6 +28,7 @@ ROTATIONS: dict[str, tuple[list[int], tuple[int, ...]]] = {
 MIN_CONFIDENCE = 0.5
 MAX_COORDINATE = 1e7  # in any unit; a larger value is a placeholder for "missing"
 MAX_SECONDS = 6 * 3600
+MAX_ROOT_OFFSET = 0.4  # of the trunk, between the hip centre and the middle of the hips
 MIN_CAMERA_DISTANCE = 1  # metres; no camera sees a whole walker from nearer
 CHECKED_FRAMES = 24
 ESSENTIAL_JOINTS = topology.KNEES + topology.ANKLES + topology.HIPS + topology.SHOULDERS
@@ -108,6 +109,7 @@ class Conventions(Timing):
         normalised = self._is_normalised(sample)
         axes = 2 if normalised else self._axes(sample, layout)
         points = mark_missing(values[..., :axes])
+        _restore_root(points, values[..., :axes], layout)
         if normalised:
             points *= np.array(self.image_size, np.float32)
         if confidence is None and values.shape[2] > axes:
@@ -191,6 +193,30 @@ def _body(
     points: Float[np.ndarray, "frame joint axis"], layout: tuple[str, ...]
 ) -> Float[np.ndarray, "frame 17 axis"]:
     return topology.to_gsi17(points, np.zeros(points.shape[:2], bool), layout)[0]
+
+
+def _restore_root(
+    points: Float[np.ndarray, "frame joint axis"],
+    given: Float[np.ndarray, "frame joint axis"],
+    layout: tuple[str, ...],
+) -> None:
+    """In a skeleton that is centred on its hip centre, that joint's zeros are a position.
+
+    Where the hips lie elsewhere, they are an unused column, and the joint stays missing.
+    """
+    if "hip_center" not in layout:
+        return
+    root = layout.index("hip_center")
+    is_zero = (given[:, root] == 0).all(axis=1)
+    if not is_zero.any() or not np.isnan(points[:, root]).all():
+        return
+    joints = _body(points, layout)
+    between_hips = joints[:, topology.HIP_CENTER]
+    trunk = np.linalg.norm(joints[:, topology.SHOULDER_CENTER] - between_hips, axis=1)
+    seen = ~np.isnan(trunk)
+    is_near = np.linalg.norm(between_hips[seen], axis=1) < MAX_ROOT_OFFSET * trunk[seen]
+    if seen.any() and is_near.mean() > 0.9:
+        points[is_zero & seen, root] = 0
 
 
 def _check_other_layouts(
