@@ -1,0 +1,1 @@
+"""The studies behind those figures in the manual that no `gsi` command prints."""
