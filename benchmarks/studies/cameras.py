@@ -2,7 +2,6 @@
 
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -14,6 +13,7 @@ import gsi_lightning as gsi
 from benchmarks.studies.galleries import embed_all, identify_all, is_named_rightly, percent
 from benchmarks.studies.walks import Walks, read_subjects
 from gsi_lightning.reporting.table import Table
+from gsi_lightning.skeleton.topology import JOINTS
 
 Points = Float[np.ndarray, "frame joint 3"]
 FPS = 30
@@ -76,7 +76,7 @@ def as_seen_by(camera: Camera, walks: Walks, model: gsi.Model) -> Walks:
         points, layout = walk.recording.points, walk.recording.layout
         if camera.centred:
             points = points - points[:, [layout.index("hip_center")]]
-        with suppress(gsi.InputError):
-            moved = camera.move(points)
-            seen[label] = model.read_walk(moved, joints=layout, fps=FPS, **camera.settings)
+        joints = [name if name in JOINTS else "skip" for name in layout]
+        moved = camera.move(points)
+        seen[label] = model.read_walk(moved, joints=joints, fps=FPS, **camera.settings)
     return seen

@@ -62,7 +62,7 @@ JOINS: dict[str, Callable[[list[Image], list[Image], np.random.Generator], Joine
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("root", help="KTH's folder")
-    parser.add_argument("--clips", type=int, default=33, help="for each way of joining two passes")
+    parser.add_argument("--clips", type=int, default=20, help="for each way of joining two passes")
     parser.add_argument("--seed", type=int, default=0)
 
 
