@@ -8,7 +8,8 @@ import torch
 
 import gsi_lightning as gsi
 from benchmarks.studies import inputs
-from benchmarks.studies.galleries import embed_all, identify_all, is_named_rightly, percent
+from benchmarks.studies.galleries import embed_all, identify_all, is_named_rightly
+from benchmarks.studies.rates import percent
 from benchmarks.studies.walks import Subjects, read_subjects
 from gsi_lightning.models.embedder import Embedder
 from gsi_lightning.recognition import builtin

@@ -10,7 +10,8 @@ from jaxtyping import Float
 from scipy.spatial.transform import Rotation
 
 import gsi_lightning as gsi
-from benchmarks.studies.galleries import embed_all, identify_all, is_named_rightly, percent
+from benchmarks.studies.galleries import embed_all, identify_all, is_named_rightly
+from benchmarks.studies.rates import percent
 from benchmarks.studies.walks import Walks, read_subjects
 from gsi_lightning.reporting.table import Table
 from gsi_lightning.skeleton.topology import JOINTS

@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import combinations, islice
 
 import gsi_lightning as gsi
-from benchmarks.studies.galleries import percent
+from benchmarks.studies.rates import percent
 from benchmarks.studies.videos import Pass, held_out_clips, passes_in
 from gsi_lightning.reporting.table import Table
 from gsi_lightning.sources.video.decoding import Video

@@ -1,7 +1,6 @@
 """Enrolling and identifying through `gsi.Gallery`, so that a study measures what users get."""
 
 import tempfile
-from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -40,9 +39,3 @@ def identify_all(
 def is_named_rightly(label: gsi.Label, answers: dict[gsi.Label, Identification]) -> bool:
     """A walk without an answer was refused, which counts as a miss."""
     return label in answers and answers[label].person == label.subject
-
-
-def percent(outcomes: Iterable[bool | float]) -> str:
-    """The mean of some outcomes, as a table's cell."""
-    values = list(outcomes)
-    return f"{100 * sum(values) / len(values):.1f}" if values else ""

@@ -9,7 +9,8 @@ import numpy as np
 
 import gsi_lightning as gsi
 from benchmarks.studies import inputs
-from benchmarks.studies.galleries import embed_all, identify_all, is_named_rightly, percent
+from benchmarks.studies.galleries import embed_all, identify_all, is_named_rightly
+from benchmarks.studies.rates import percent
 from benchmarks.studies.walks import Subjects, read_subjects
 from gsi_lightning.recognition import builtin
 from gsi_lightning.reporting.table import Table
