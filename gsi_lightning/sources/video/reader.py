@@ -17,7 +17,7 @@ VIDEO_SUFFIXES = {".avi", ".mp4", ".m4v", ".mov", ".mkv", ".webm", ".mpg", ".mpe
 WHOLE_CLIP = ((1, MAX_FRAMES),)
 REVISION = 4  # Raise it whenever a clip would be read differently, so that caches are remade.
 MAX_RATE = 20  # frames a second that get a look; gait has little above 6 Hz
-NOBODY = "nobody was found in it; the whole body must be in view, and 100 pixels tall or more"
+NOBODY = "nobody was found in it; the whole body must be in view, and 120 pixels tall or more"
 
 
 class VideoReader(Reader):
