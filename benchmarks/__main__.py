@@ -4,24 +4,18 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from gsi_lightning.files import write_json  # The package turns on huge pages, for both sides.
+from benchmarks import inference, preparing, rendering, sequences, training
+from benchmarks.harness import DATA_HELP, DEFAULT_DATA, Inputs, Unavailable
+from gsi_lightning.files import write_json
+from gsi_lightning.reporting.table import Table
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument("name", nargs="?", default="", help="such as render, or render/lines")
     parser.add_argument("--json", type=Path, help="writes each name with its ratio")
-    parser.add_argument(
-        "--data",
-        type=Path,
-        default=Path(__file__).parents[2] / "shared" / "data",
-        help="a folder with kgbd.tar.bz2 and kth/",
-    )
+    parser.add_argument("--data", type=Path, default=DEFAULT_DATA, help=DATA_HELP)
     options = parser.parse_args()
-
-    from benchmarks import inference, preparing, rendering, sequences, training
-    from benchmarks.harness import Inputs, Unavailable
-    from gsi_lightning.reporting.table import Table
 
     every = rendering.CASES | training.CASES | preparing.CASES | inference.CASES | sequences.CASES
     if not (chosen := [name for name in every if name.startswith(options.name)]):

@@ -17,6 +17,9 @@ from gsi_lightning.data.batches import to_tensors
 from gsi_lightning.data.store import Store
 from gsi_lightning.rendering.representation import Cycles
 
+DEFAULT_DATA = Path(__file__).parents[2] / "shared" / "data"
+DATA_HELP = "a folder with kth/, and with kgbd and casia as folders or as .tar.bz2"
+
 
 class Result(NamedTuple):
     ours: float
@@ -36,15 +39,35 @@ class Inputs:
 
     @property
     def origin(self) -> str:
-        return "KGBD's" if (self.data / "kgbd.tar.bz2").exists() else "SYNTHETIC"
+        return "KGBD's" if self.has("kgbd") else "SYNTHETIC"
 
     @cached_property
     def kgbd(self) -> Path:
-        if self.origin == "SYNTHETIC":
-            raise Unavailable(f"{self.data} has no kgbd.tar.bz2")
-        with tarfile.open(self.data / "kgbd.tar.bz2") as archive:
-            archive.extractall(self.scratch / "kgbd", filter="data")
-        return self.scratch / "kgbd"
+        return self.unpacked("kgbd")
+
+    @cached_property
+    def casia_a(self) -> Path:
+        return self.unpacked("casia") / "GaitDatasetA-silh"
+
+    @cached_property
+    def kth(self) -> list[Path]:
+        clips = sorted(self.data.glob("kth/*.avi"))
+        if not clips:
+            raise Unavailable(f"{self.data} has no kth/")
+        return clips
+
+    def unpacked(self, name: str) -> Path:
+        """The data's folder of that name or, without one, the contents of its archive."""
+        if (self.data / name).is_dir():
+            return self.data / name
+        if not self.has(name):
+            raise Unavailable(f"{self.data} has no {name}.tar.bz2")
+        with tarfile.open(self.data / f"{name}.tar.bz2") as archive:
+            archive.extractall(self.scratch / name, filter="data")
+        return self.scratch / name
+
+    def has(self, name: str) -> bool:
+        return (self.data / name).is_dir() or (self.data / f"{name}.tar.bz2").exists()
 
     @cached_property
     def dataset(self) -> gsi.Dataset:
@@ -77,10 +100,13 @@ def finish(device: str) -> None:
         torch.cuda.synchronize()
 
 
-def race(*rivals: Callable[[], object], rounds: int = 5) -> list[float]:
-    """Each one's median seconds. They take turns, after a round to warm up."""
-    times = [[seconds(rival) for rival in rivals] for _ in range(rounds + 1)]
-    return [statistics.median(column) for column in zip(*times[1:], strict=True)]
+def race(*rivals: Callable[[], object], rounds: int = 5, warm_up: bool = True) -> list[float]:
+    """Each one's median seconds. They take turns, so that other load slows them down alike."""
+    if warm_up:
+        for rival in rivals:
+            rival()
+    times = [[seconds(rival) for rival in rivals] for _ in range(rounds)]
+    return [statistics.median(column) for column in zip(*times, strict=True)]
 
 
 def seconds(work: Callable[[], object]) -> float:
