@@ -3,7 +3,7 @@
 import numpy as np
 from jaxtyping import UInt8
 
-from gsi_lightning.silhouette.frames import Packed
+from gsi_lightning.silhouette.frames import Packed, unpack
 
 ROWS, COLUMNS = 64, 44
 Aligned = UInt8[np.ndarray, "frame 64 44"]
@@ -31,7 +31,7 @@ def cropped(images: Images) -> Aligned:
 
 def from_packed(packed: Packed) -> Aligned:
     """Our own normalised silhouettes in that form."""
-    masks = np.unpackbits(packed, axis=-1) * np.uint8(255)
+    masks = unpack(packed) * np.uint8(255)
     return _resized(np.pad(masks, [(0, 0), (0, 0), (1, 1)]), COLUMNS)
 
 

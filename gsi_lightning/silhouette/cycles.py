@@ -7,7 +7,7 @@ from jaxtyping import Bool, Float, UInt8
 
 from gsi_lightning.silhouette.aligned import COLUMNS, ROWS, Aligned, from_packed
 from gsi_lightning.silhouette.facing import Energy, faces_left
-from gsi_lightning.silhouette.frames import HEIGHT, WIDTH, Packed, Places
+from gsi_lightning.silhouette.frames import HEIGHT, WIDTH, Packed, Places, mirrored, unpack
 from gsi_lightning.silhouette.soundness import sound_masks
 from gsi_lightning.skeleton.cleaning import nearest
 
@@ -42,13 +42,13 @@ class MaskSequence:
         if self.sound[chosen].mean() >= MIN_SOUND_SHARE:
             chosen = chosen[self.sound[chosen]]
 
-        time, masks = self.time[chosen], np.unpackbits(self.packed[chosen], axis=-1)
-        energy = _energy(masks)
+        time, packed = self.time[chosen], self.packed[chosen]
+        energy = _energy(packed)
         moments = np.linspace(start, stop, MASKS_PER_CYCLE, endpoint=False)
-        masks = masks[np.abs(time - moments[:, None]).argmin(axis=1)]
+        packed = packed[np.abs(time - moments[:, None]).argmin(axis=1)]
         if faces_left(energy, time, None if self.places is None else self.places[chosen]):
-            energy, masks = energy[:, ::-1], masks[..., ::-1]
-        return energy, np.packbits(masks, axis=-1)
+            return energy[:, ::-1], mirrored(packed)
+        return energy, packed
 
     def at(self, moments: Float[np.ndarray, " moment"]) -> Aligned:
         """The sound frames that are nearest to some moments. The walk as a whole faces right."""
@@ -58,10 +58,11 @@ class MaskSequence:
         chosen = usable[nearest(self.time[usable], moments)]
         frames = from_packed(self.packed[chosen])
         some = chosen[:: len(chosen) // MAX_FACING_FRAMES + 1]
-        energy = _energy(np.unpackbits(self.packed[some], axis=-1))
+        energy = _energy(self.packed[some])
         places = None if self.places is None else self.places[some]
         return frames[..., ::-1] if faces_left(energy, self.time[some], places) else frames
 
 
-def _energy(masks: UInt8[np.ndarray, "frame 120 80"]) -> Energy:
-    return (masks.sum(axis=0, dtype=np.uint32) * (255 / len(masks))).round().astype(np.uint8)
+def _energy(packed: Packed) -> Energy:
+    counts = unpack(packed).sum(axis=0, dtype=np.min_scalar_type(len(packed)))
+    return (counts * (255 / len(packed))).round().astype(np.uint8)

@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from jaxtyping import Float, UInt8
+from jaxtyping import Float, Shaped, UInt8
 
 from gsi_lightning.silhouette.person import Mask, find_person
 
 HEIGHT, WIDTH = 120, 80
 MIN_HEIGHT = 12  # pixels; a smaller blob is noise
+REVERSED_BITS = np.packbits(np.unpackbits(np.arange(256, dtype=np.uint8)), bitorder="little")
 Packed = UInt8[np.ndarray, "frame 120 10"]
 """Normalised silhouettes, eight pixels to a byte."""
 Places = Float[np.ndarray, "frame 3"]
@@ -39,8 +40,22 @@ def normalise(mask: Mask) -> Silhouette:
     if height < MIN_HEIGHT or (at_edge and is_whole_scene):
         return NOBODY
     median = median_column(crop.pixels)
-    packed = np.packbits(to_canvas(crop.pixels, median) > 127, axis=-1)
+    packed = pack(to_canvas(crop.pixels, median) > 127)
     return Silhouette(packed, (crop.left + median, crop.top, height))
+
+
+def pack(masks: Shaped[np.ndarray, "*frame row 80"]) -> UInt8[np.ndarray, "*frame row 10"]:
+    """As one long row, which is several times faster than along the last axis."""
+    return np.packbits(masks).reshape(*masks.shape[:-1], WIDTH // 8)
+
+
+def unpack(packed: UInt8[np.ndarray, "*frame row 10"]) -> UInt8[np.ndarray, "*frame row 80"]:
+    return np.unpackbits(packed).reshape(*packed.shape[:-1], WIDTH)
+
+
+def mirrored(packed: Packed) -> Packed:
+    """Each row's bytes in reverse, and each byte's bits."""
+    return REVERSED_BITS.take(packed[..., ::-1])
 
 
 def stacked(frames: Sequence[Silhouette]) -> tuple[Packed, Places]:
@@ -51,7 +66,10 @@ def stacked(frames: Sequence[Silhouette]) -> tuple[Packed, Places]:
 
 def median_column(image: Mask) -> float:
     """Where half of the mass lies on either side, with pixel centres at whole numbers."""
-    mass = np.concatenate([[0], image.sum(axis=0, dtype=np.int64).cumsum()])
+    import cv2
+
+    # The last row of an integral image holds the mass to the left of each column.
+    mass = cv2.integral(image, sdepth=cv2.CV_64F)[-1]
     return float(np.interp(mass[-1] / 2, mass, np.arange(len(mass))) - 0.5)
 
 
@@ -63,7 +81,7 @@ def to_canvas(crop: Mask, centre: float) -> UInt8[np.ndarray, "120 80"]:
     shift = np.array(
         [[factor, 0, (WIDTH - 1) / 2 - factor * centre], [0, factor, (factor - 1) / 2]]
     )
-    return cv2.warpAffine(crop, shift, (WIDTH, HEIGHT), flags=cv2.INTER_LINEAR).astype(np.uint8)
+    return np.asarray(cv2.warpAffine(crop, shift, (WIDTH, HEIGHT), flags=cv2.INTER_LINEAR))
 
 
 def coarse(packed: UInt8[np.ndarray, "frame row 10"]) -> Float[np.ndarray, "frame cell_row 20"]:

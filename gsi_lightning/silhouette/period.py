@@ -5,6 +5,7 @@ the same again after a stride, and least alike after a quarter of one.
 """
 
 import math
+from functools import cache
 from itertools import pairwise
 
 import numpy as np
@@ -24,6 +25,8 @@ MIN_RHYTHM = 0.2  # the score below which a period is chance
 ONE_STEP, TWO_STRIDES = (0.6, 0.8), (1.25, 1.5)
 STEP_PENALTY = 0.15
 MIN_PAIRS = 8  # A lag that only so many pairs of frames show counts half.
+PERIODS = np.arange(2 * STEP_SECONDS[0], 2 * STEP_SECONDS[1], 0.005)  # those that are tried
+LAGS = np.arange(2 * STEP_SECONDS[1] * RATE + 1, dtype=int)  # in samples
 Motion = Float[np.ndarray, "sample row column"]
 
 
@@ -82,12 +85,11 @@ def _moving_pieces(motion: Motion) -> list[slice]:
 
 def _period(motion: Motion) -> float | None:
     """The duration of a stride in seconds, or None if no duration fits."""
-    periods = np.arange(2 * STEP_SECONDS[0], 2 * STEP_SECONDS[1], 0.005)
     row_sums = _of_unit_length(motion.sum(axis=2, keepdims=True))
     motion = _of_unit_length(motion)
-    same = _likeness(motion, motion, periods)
-    mirrored = _likeness(motion, motion[:, :, ::-1], periods)
-    by_rows = _likeness(row_sums, row_sums, periods)
+    same = _likeness(motion, motion)
+    mirrored = _likeness(motion, motion[:, :, ::-1])
+    by_rows = _likeness(row_sums, row_sums)
 
     # A quarter of a stride before or after the legs are apart, they are together. That is unlike
     # in every way, which does not hold for a quarter of one step or of two strides.
@@ -95,14 +97,14 @@ def _period(motion: Motion) -> float | None:
     # Halfway through two strides the legs are alike both as they are and mirrored. From the side
     # that is nearly so for one stride too, so it counts only against durations that may be two.
     doubled = np.minimum(same[1], mirrored[1]).clip(min=0)
-    may_be_two = np.interp(periods, TWO_STRIDES, [0, 1])
+    may_be_two = np.interp(PERIODS, TWO_STRIDES, [0, 1])
     rhythm = same[3] - np.max(quarters, axis=0) - may_be_two * doubled / 2
     # From the side a single step repeats too, and hardly anybody's stride is that short.
-    rhythm -= STEP_PENALTY * np.interp(periods, ONE_STEP, [1, 0])
+    rhythm -= STEP_PENALTY * np.interp(PERIODS, ONE_STEP, [1, 0])
 
     is_peak = (rhythm[1:-1] >= rhythm[:-2]) & (rhythm[1:-1] >= rhythm[2:])
     peaks = np.where(is_peak, rhythm[1:-1], 0)
-    return float(periods[peaks.argmax() + 1]) if peaks.max() > MIN_RHYTHM else None
+    return float(PERIODS[peaks.argmax() + 1]) if peaks.max() > MIN_RHYTHM else None
 
 
 def _of_unit_length(motion: Motion) -> Motion:
@@ -111,16 +113,19 @@ def _of_unit_length(motion: Motion) -> Motion:
     return motion / np.maximum(lengths, np.median(lengths) + 1e-9)
 
 
-def _likeness(
-    earlier: Motion, later: Motion, periods: Float[np.ndarray, " period"]
-) -> Float[np.ndarray, "4 period"]:
+def _likeness(earlier: Motion, later: Motion) -> Float[np.ndarray, "4 period"]:
     """The mean correlation of frames that are one to four quarters of a period apart."""
-    from scipy.interpolate import CubicSpline
-
     count = len(earlier)
     pairs = earlier.reshape(count, -1) @ later.reshape(count, -1).T
-    lags = np.arange(2 * STEP_SECONDS[1] * RATE + 1, dtype=int)
-    totals = np.array([pairs.trace(lag) for lag in lags])
-    by_lag = totals / ((count - lags).clip(min=0) + MIN_PAIRS)
-    quarters = np.arange(1, 5)[:, None] * periods / 4
-    return CubicSpline(lags, by_lag)(quarters * RATE)  # A straight line would peak on a frame.
+    totals = np.array([pairs.trace(lag) for lag in LAGS.tolist()])
+    by_lag = totals / ((count - LAGS).clip(min=0) + MIN_PAIRS)
+    return _weights_of_lags() @ by_lag
+
+
+@cache
+def _weights_of_lags() -> Float[np.ndarray, "4 period lag"]:
+    """They interpolate between lags by a spline. A straight line would peak on a frame."""
+    from scipy.interpolate import CubicSpline
+
+    quarters = np.arange(1, 5)[:, None] * PERIODS / 4
+    return CubicSpline(LAGS, np.eye(len(LAGS)))(quarters * RATE)

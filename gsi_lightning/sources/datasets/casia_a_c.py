@@ -40,7 +40,7 @@ class CasiaSilhouettes(Source):
             walk = next(filter(None, (walk_of_frame(path, self.frame_path) for path in paths)), "")
             if walk:
                 unpacked.append(Clip(folder, frames, self._label(walk)))
-            packed += [folder / name for name in natsorted(names) if self._is_own_archive(name)]
+            packed += [folder / name for name in natsorted(filter(self._is_own_archive, names))]
         # An archive is read only for the subjects that have not been unpacked.
         subjects = {clip.label.subject for clip in unpacked if clip.label}
         rest = [path for path in packed if _stem(path) not in subjects]
