@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from gsi_lightning.recognition.gallery import Gallery as Gallery
     from gsi_lightning.recognition.model import Model as Model
     from gsi_lightning.recognition.model import load_model as load_model
-    from gsi_lightning.recognition.walks import Walk as Walk
+    from gsi_lightning.recognition.walk import Walk as Walk
     from gsi_lightning.recognition.walks import read_walk as read_walk
     from gsi_lightning.recognition.walks import read_walks as read_walks
     from gsi_lightning.rendering.gei import Gei as Gei
@@ -51,7 +51,7 @@ _MODULES = {
     "Gallery": "recognition.gallery",
     "Model": "recognition.model",
     "load_model": "recognition.model",
-    "Walk": "recognition.walks",
+    "Walk": "recognition.walk",
     "read_walk": "recognition.walks",
     "read_walks": "recognition.walks",
     "Gei": "rendering.gei",

@@ -16,7 +16,7 @@ from gsi_lightning.models.embedder import Embedder
 from gsi_lightning.models.whitening import Whitener, Whitening
 from gsi_lightning.recognition import builtin
 from gsi_lightning.recognition.model import Model, load_model
-from gsi_lightning.recognition.walks import Walk
+from gsi_lightning.recognition.walk import Walk
 from gsi_lightning.rendering.measures import Harmonics
 from gsi_lightning.skeleton import topology as body
 from gsi_lightning.sources.recording import Recording

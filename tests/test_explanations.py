@@ -14,7 +14,8 @@ from gsi_lightning.models.embedder import Embedder
 from gsi_lightning.recognition.explaining import explain, explanation_of
 from gsi_lightning.recognition.importance import Importance
 from gsi_lightning.recognition.video_frames import VideoFrames
-from gsi_lightning.recognition.walks import Walk, WalkReader
+from gsi_lightning.recognition.walk import Walk
+from gsi_lightning.recognition.walks import WalkReader
 from gsi_lightning.registry import describe
 from gsi_lightning.rendering.representation import Representation
 from gsi_lightning.reporting.postures import what_the_feet_do

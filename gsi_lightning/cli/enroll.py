@@ -35,7 +35,7 @@ def main(args: list[str]) -> None:
 def _enroll(options: EnrollOptions, args: list[str]) -> None:
     # Listing and removing are quick because they never import torch.
     from gsi_lightning.recognition.batch import use_files
-    from gsi_lightning.recognition.walks import NO_WHOLE_CYCLE
+    from gsi_lightning.recognition.walk import NO_WHOLE_CYCLE
 
     if not options.paths:
         raise InputError("to enroll, give some walks after person=NAME")

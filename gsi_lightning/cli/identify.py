@@ -13,7 +13,7 @@ from gsi_lightning.recognition.batch import use_files, walk_files
 from gsi_lightning.recognition.gallery import FALSE_ACCEPT
 from gsi_lightning.recognition.model import Model
 from gsi_lightning.recognition.searching import Identification
-from gsi_lightning.recognition.walks import Walk
+from gsi_lightning.recognition.walk import Walk
 from gsi_lightning.reporting.table import Table
 
 

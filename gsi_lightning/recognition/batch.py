@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from gsi_lightning.errors import InputError
-from gsi_lightning.recognition.walks import Walk, WalkReader, of_main_walker
+from gsi_lightning.recognition.walk import Walk, of_main_walker
+from gsi_lightning.recognition.walks import WalkReader
 from gsi_lightning.sources.datasets.layout import labelled_walks, walks_under
 from gsi_lightning.sources.datasets.manifest import find_manifest
 

@@ -19,7 +19,8 @@ from gsi_lightning.recognition.importance import (
 from gsi_lightning.recognition.model import Model
 from gsi_lightning.recognition.searching import Identification
 from gsi_lightning.recognition.video_frames import VideoFrames
-from gsi_lightning.recognition.walks import Walk, WalkReader
+from gsi_lightning.recognition.walk import Walk
+from gsi_lightning.recognition.walks import WalkReader
 from gsi_lightning.rendering.limbs import LimbTemplates
 from gsi_lightning.rendering.representation import Cycles, Representation
 from gsi_lightning.rendering.sequences import SkeletonMaps

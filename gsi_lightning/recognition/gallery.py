@@ -13,7 +13,8 @@ from gsi_lightning.recognition.deciding import Rule
 from gsi_lightning.recognition.gallery_file import Enrolled, Entry, checked_name
 from gsi_lightning.recognition.model import Model, WalkEmbedding
 from gsi_lightning.recognition.searching import Identification, Search
-from gsi_lightning.recognition.walks import Walk, WalkReader, WalkSource, longest, naming
+from gsi_lightning.recognition.walk import Walk, longest, naming
+from gsi_lightning.recognition.walks import WalkReader, WalkSource
 from gsi_lightning.sources.reading import Reading
 
 log = logging.getLogger(__name__)

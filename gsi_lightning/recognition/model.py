@@ -24,7 +24,8 @@ from gsi_lightning.models.metadata import CheckpointMetadata
 from gsi_lightning.models.objective import Objective
 from gsi_lightning.outputs import check_replaceable, mark
 from gsi_lightning.plugins import Plugins, import_plugins
-from gsi_lightning.recognition.walks import Walk, WalkReader, WalkSource, longest
+from gsi_lightning.recognition.walk import Walk, longest
+from gsi_lightning.recognition.walks import WalkReader, WalkSource
 from gsi_lightning.rendering.representation import Cycles, Templates
 
 MIN_ADAPTING_WALKS = 8  # The mean of fewer would be mostly that of the people in them.

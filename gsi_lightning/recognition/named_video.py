@@ -6,7 +6,7 @@ from pathlib import Path
 from gsi_lightning.errors import InputError
 from gsi_lightning.outputs import check_replaceable, safe_name
 from gsi_lightning.recognition.searching import Identification
-from gsi_lightning.recognition.walks import Walk
+from gsi_lightning.recognition.walk import Walk
 from gsi_lightning.sources.formats.timing import Timing
 from gsi_lightning.sources.video.reader import VIDEO_SUFFIXES
 

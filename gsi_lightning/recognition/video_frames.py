@@ -9,7 +9,8 @@ import numpy as np
 from jaxtyping import Float
 
 from gsi_lightning.errors import InputError
-from gsi_lightning.recognition.walks import Walk, WalkReader
+from gsi_lightning.recognition.walk import Walk
+from gsi_lightning.recognition.walks import WalkReader
 from gsi_lightning.reporting.pictures import Rgb
 from gsi_lightning.sources.video.reader import VIDEO_SUFFIXES
 

@@ -1,11 +1,10 @@
-"""Single walks from files or arrays. None is put into the cache, so nothing is left on disk."""
+"""Reading walks from files or arrays. None is put into the cache, so nothing is left on disk."""
 
 import hashlib
 import logging
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -13,22 +12,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gsi_lightning.data.batches import to_tensors
 from gsi_lightning.data.cache import cached_walks
-from gsi_lightning.data.extraction import NO_CYCLE, CycleExtractor, Extraction
 from gsi_lightning.data.workers import CRASHED, isolated_map
 from gsi_lightning.errors import InputError, one_line
 from gsi_lightning.files import default_cache_dir
 from gsi_lightning.hashing import digest
 from gsi_lightning.progress import progress
+from gsi_lightning.recognition.walk import Walk, file_name, longest, naming
 from gsi_lightning.registry import register, user_classes
-from gsi_lightning.rendering.representation import Cycles, Representation, Templates
-from gsi_lightning.settings import parse
-from gsi_lightning.skeleton.alignment import Heading
 from gsi_lightning.sources import tracks
 from gsi_lightning.sources.formats.arrays import ArrayReader
 from gsi_lightning.sources.reading import Reading
-from gsi_lightning.sources.recording import Modality, Reader, Recording
+from gsi_lightning.sources.recording import Reader, Recording
 from gsi_lightning.sources.source import Clip, Request
 from gsi_lightning.sources.video.choosing import PoseModel, chosen
 from gsi_lightning.sources.video.landmarker import DEFAULT_POSE_MODEL
@@ -37,101 +32,6 @@ from gsi_lightning.sources.video.reader import VIDEO_SUFFIXES
 log = logging.getLogger(__name__)
 
 WalkSource = str | os.PathLike | ArrayLike
-CHOOSE_A_TRACK = "choose one with track=NUMBER"
-NO_WHOLE_CYCLE = "it shows steps, but no whole gait cycle"
-
-
-@dataclass(frozen=True)
-class Walk:
-    """One pass of one person, from `gsi.read_walk` or `gsi.read_walks`.
-
-    Example:
-        >>> walk = gsi.read_walk("walk.mp4")
-        >>> walk.cycles()["seconds"], walk.templates(gsi.GsiJoints()).shape
-    """
-
-    name: str
-    """The file's path, followed by `#` and the pass if the file holds several."""
-    recording: Recording = field(repr=False)
-    """Its frames, as they were read."""
-    source: str = field(default="", repr=False)
-    """A hash of its file or array, which stays the same under any settings."""
-    reading: str = field(default="", repr=False)
-    """A hash of the settings with which it was read."""
-
-    @property
-    def track(self) -> str:
-        """Which of the people in its file it shows. If there is only one, that is `1`."""
-        return tracks.track_of(self.recording)
-
-    @property
-    def span(self) -> tuple[float, float]:
-        """The seconds at which it begins and ends in its file."""
-        time = self.recording.time
-        return (float(time[0]), float(time[-1])) if len(time) else (0, 0)
-
-    def cycles(
-        self,
-        heading: Heading | None = None,
-        frames: int | None = None,
-        *,
-        partial: bool = False,
-        **options: Any,
-    ) -> Cycles:
-        """Its aligned gait cycles, which do not overlap.
-
-        Args:
-            heading: How the walker is turned to a side view, as in training.
-            frames: To how many frames each cycle is resampled.
-            partial: Whether steps without a whole cycle may stand in for one. Otherwise a walk
-                that has only those is refused.
-            **options: `tilt`, as in training.
-
-        Returns:
-            `seconds` as (cycle,), and what the walk has of `joints` as (cycle, frame, 17, 3),
-            `hidden` as (cycle, frame, 17) and `energy` as (cycle, 120, 80).
-        """
-        needs = self.recording.modalities
-        extraction = self.extract(
-            _extractor(needs=needs, heading=heading, frames=frames, **options)
-        )
-        if extraction.partial and not partial:
-            raise InputError(f"{self.name}: {NO_WHOLE_CYCLE}; pass partial=True to get the steps")
-        return to_tensors(extraction.disjoint)
-
-    def templates(
-        self, representation: Representation, heading: Heading | None = None, **options: Any
-    ) -> Templates:
-        """Its templates, as (cycle, channel, height, width).
-
-        A walk with steps but no whole cycle gives one template of those steps, as in scoring.
-        A representation of sequences gives one of the whole walk, with its frames as third axis.
-
-        Args:
-            representation: What to draw, such as `gsi.GsiJoints(radius=8)`.
-            heading: As for `cycles`.
-            **options: `frames` and `tilt`, as in training.
-        """
-        own, nothing = {representation.needs}, set[Modality]()
-        needs, sequences = (nothing, own) if representation.sequence else (own, nothing)
-        extras = representation.extras
-        found = self.extract(
-            _extractor(needs=needs, sequences=sequences, extras=extras, heading=heading, **options)
-        )
-        rows = np.flatnonzero(found.whole) if representation.sequence else found.scored_rows
-        return representation(found.tensors(rows))
-
-    def extract(self, extractor: CycleExtractor) -> Extraction:
-        """Cut it into cycles, in the cache's form. A walk without any steps is refused."""
-        with naming(self.name):
-            if not len(self.recording.time):
-                raise InputError(self.recording.problem or NO_CYCLE)
-            extraction = extractor.extract(self.recording)
-            if not len(extraction.cycles):
-                raise InputError(self.recording.problem or NO_CYCLE)
-        if extraction.is_poor:
-            log.warning("%s: %s", self.name, extraction.flaw)
-        return extraction
 
 
 @dataclass(frozen=True)
@@ -260,38 +160,6 @@ def read_walk(source: WalkSource, **settings: Any) -> Walk:
         >>> walk = gsi.read_walk("slow_motion.mp4", speed=4)
     """
     return longest(read_walks(source, **settings))
-
-
-def longest(walks: list[Walk]) -> Walk:
-    return max(of_main_walker(walks), key=lambda walk: len(walk.recording.time))
-
-
-def of_main_walker(walks: list[Walk]) -> list[Walk]:
-    """Those of a file's walks that may be given one name."""
-    name = file_name(walks[0])
-    with naming(name):
-        kept, note = tracks.main_walker([walk.recording for walk in walks], CHOOSE_A_TRACK)
-    if note:
-        log.warning("%s: %s", name, note)
-    return [walk for walk in walks if walk.track == tracks.track_of(kept[0])]
-
-
-def file_name(walk: Walk) -> str:
-    return walk.name.removesuffix(f"#{walk.recording.part}")
-
-
-@contextmanager
-def naming(name: str) -> Iterator[None]:
-    """Put a file's name before the message of any error about it."""
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{name}: {error}") from error
-
-
-def _extractor(**options: Any) -> CycleExtractor:
-    given = {key: value for key, value in options.items() if value is not None}
-    return parse(CycleExtractor, given)
 
 
 def _announcing_damage(walks: list[Walk]) -> list[Walk]:
