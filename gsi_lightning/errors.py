@@ -1,6 +1,8 @@
 """The error that a user can act on."""
 
 import errno
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 REMEDIES = {
     errno.ENOENT: "check the path",
@@ -13,6 +15,15 @@ REMEDIES = {
 
 class InputError(ValueError):
     """A file or setting cannot be used. The message names it and gives the remedy."""
+
+
+@contextmanager
+def naming(name: str) -> Iterator[None]:
+    """Put a file's name before the message of any error about it."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{name}: {error}") from error
 
 
 def one_line(error: BaseException) -> str:

@@ -9,8 +9,6 @@ from torch import Tensor
 
 from gsi_lightning.rendering.representation import Cycles, Templates
 
-EMBEDDING_BATCH = 128
-
 
 class Batch(TypedDict, total=False):
     cycles: Cycles

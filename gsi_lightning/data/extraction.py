@@ -18,7 +18,7 @@ from gsi_lightning.data.stretches import (
     with_silhouettes,
 )
 from gsi_lightning.errors import InputError
-from gsi_lightning.rendering.representation import Extra
+from gsi_lightning.rendering.extras import Extra
 from gsi_lightning.settings import Settings
 from gsi_lightning.silhouette.cycles import MASKS_PER_CYCLE, MaskSequence
 from gsi_lightning.silhouette.frames import HEIGHT, WIDTH

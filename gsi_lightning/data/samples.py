@@ -2,17 +2,18 @@
 
 import math
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
-import torch
 from jaxtyping import Bool, Int
 
-from gsi_lightning.data.batches import EMBEDDING_BATCH, to_tensors
-from gsi_lightning.rendering.representation import Cycles
+if TYPE_CHECKING:
+    from gsi_lightning.rendering.representation import Cycles
 
 Rows = Int[np.ndarray, " row"]
 Windows = Int[np.ndarray, "row frame"]
 """For each row, the places of some frames in `Samples.frames`."""
+EMBEDDING_BATCH = 128
 MAX_BATCH_FRAMES = 960  # GaitBase needs about 2 GB for so many.
 SAMPLE_FRAMES = 16
 NO_FRAMES = np.zeros(0, [])
@@ -62,6 +63,11 @@ class Samples:
 
     def tensors(self, rows: Rows, windows: Windows | None = None) -> Cycles:
         """Some rows as a batch, with the frames of `windows` or else with all of their own."""
+        # The workers that prepare a dataset start two seconds sooner without torch.
+        import torch
+
+        from gsi_lightning.data.batches import to_tensors
+
         cycles = to_tensors(self.cycles[rows])
         if windows is None:
             windows = self.ranges[rows, :1] + np.arange(self.lengths(rows).max())

@@ -14,9 +14,8 @@ from PIL import Image
 from PIL.PngImagePlugin import PngInfo
 from torch import Tensor, nn
 
-from gsi_lightning.data.batches import EMBEDDING_BATCH
 from gsi_lightning.data.dataset import Dataset, population
-from gsi_lightning.data.samples import as_cycles
+from gsi_lightning.data.samples import EMBEDDING_BATCH, as_cycles
 from gsi_lightning.data.store import Store
 from gsi_lightning.errors import InputError
 from gsi_lightning.evaluation.embeddings import MARK, write_embeddings

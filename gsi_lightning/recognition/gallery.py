@@ -7,13 +7,13 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from gsi_lightning.errors import InputError
+from gsi_lightning.errors import InputError, naming
 from gsi_lightning.recognition import builtin, gallery_file
 from gsi_lightning.recognition.deciding import Rule
 from gsi_lightning.recognition.gallery_file import Enrolled, Entry, checked_name
 from gsi_lightning.recognition.model import Model, WalkEmbedding
 from gsi_lightning.recognition.searching import Identification, Search
-from gsi_lightning.recognition.walk import Walk, longest, naming
+from gsi_lightning.recognition.walk import Walk, longest
 from gsi_lightning.recognition.walks import WalkReader, WalkSource
 from gsi_lightning.sources.reading import Reading
 

@@ -8,7 +8,7 @@ import torch
 from jaxtyping import Float, Int
 from torch import Tensor
 
-from gsi_lightning.data.batches import EMBEDDING_BATCH
+from gsi_lightning.data.samples import EMBEDDING_BATCH
 from gsi_lightning.models.embedder import Embedder
 from gsi_lightning.rendering.representation import Cycles, Templates
 from gsi_lightning.skeleton import topology as body

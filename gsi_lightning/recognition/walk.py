@@ -1,8 +1,6 @@
 """One pass of one person, and choosing among the passes of a file."""
 
 import logging
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,7 +8,7 @@ import numpy as np
 
 from gsi_lightning.data.batches import to_tensors
 from gsi_lightning.data.extraction import NO_CYCLE, CycleExtractor, Extraction
-from gsi_lightning.errors import InputError
+from gsi_lightning.errors import InputError, naming
 from gsi_lightning.rendering.representation import Cycles, Representation, Templates
 from gsi_lightning.settings import parse
 from gsi_lightning.skeleton.alignment import Heading
@@ -132,15 +130,6 @@ def of_main_walker(walks: list[Walk]) -> list[Walk]:
 
 def file_name(walk: Walk) -> str:
     return walk.name.removesuffix(f"#{walk.recording.part}")
-
-
-@contextmanager
-def naming(name: str) -> Iterator[None]:
-    """Put a file's name before the message of any error about it."""
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{name}: {error}") from error
 
 
 def _extractor(**options: Any) -> CycleExtractor:

@@ -3,7 +3,8 @@
 import hashlib
 import logging
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -12,19 +13,25 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gsi_lightning.data.cache import cached_walks
+from gsi_lightning.data.preparing import MIN_FILES_FOR_POOL
 from gsi_lightning.data.workers import CRASHED, isolated_map
-from gsi_lightning.errors import InputError, one_line
+from gsi_lightning.errors import InputError, naming
 from gsi_lightning.files import default_cache_dir
 from gsi_lightning.hashing import digest
 from gsi_lightning.progress import progress
-from gsi_lightning.recognition.walk import Walk, file_name, longest, naming
-from gsi_lightning.registry import register, user_classes
+from gsi_lightning.recognition.contents import (
+    FileContents,
+    cached_contents,
+    contents_or_error,
+    read_contents,
+)
+from gsi_lightning.recognition.walk import Walk, file_name, longest
+from gsi_lightning.registry import user_classes
 from gsi_lightning.sources import tracks
 from gsi_lightning.sources.formats.arrays import ArrayReader
 from gsi_lightning.sources.reading import Reading
-from gsi_lightning.sources.recording import Reader, Recording
-from gsi_lightning.sources.source import Clip, Request
+from gsi_lightning.sources.recording import Reader
+from gsi_lightning.sources.source import Request
 from gsi_lightning.sources.video.choosing import PoseModel, chosen
 from gsi_lightning.sources.video.landmarker import DEFAULT_POSE_MODEL
 from gsi_lightning.sources.video.reader import VIDEO_SUFFIXES
@@ -60,72 +67,66 @@ class WalkReader:
 
     def read(self, source: WalkSource) -> list[Walk]:
         if isinstance(source, str | os.PathLike):
-            return _announcing_damage(self._read_file(Path(source).expanduser()))
+            path = Path(source).expanduser()
+            return self._walks(str(path), read_contents(self.reading, self.request, path))
         array, reader = np.asarray(source), ArrayReader(conventions=self.reading.conventions)
-        content = hashlib.sha256(array.tobytes()).hexdigest()
         with naming("the array"):
-            walks = self._walks("the array", reader.walks_in({"": array}), content, reader)
-        return _announcing_damage(walks)
+            recordings = reader.walks_in({"": array})
+        content = hashlib.sha256(array.tobytes()).hexdigest()
+        return self._walks("the array", FileContents(recordings, content, digest(reader.key())))
 
     def read_many(self, paths: Sequence[Path], workers: int) -> Iterator[list[Walk] | InputError]:
-        """Each file's walks, or what is wrong with it. Videos go to worker processes."""
-        results: Iterator[list[Walk] | InputError | None] = map(self._walks_or_error, paths)
+        """Each file's walks, or what is wrong with it."""
         videos = [path for path in paths if path.suffix.lower() in VIDEO_SUFFIXES and path.exists()]
-        if any(self._prepared(path, self._reader(path)) is None for path in videos):
-            self._reader(videos[0]).fetch()
-            classes = list(user_classes({"poses": self.request.pose_model, **self.reading.readers}))
-            task = partial(self._walks_or_error, classes=classes)
-            results = isolated_map(task, paths, min(workers, len(paths)))
-        shown = progress(results, "Reading", len(paths), "file")
-        for result, path in zip(shown, paths, strict=True):
-            if isinstance(result, list):
-                yield _announcing_damage(result)
-            else:
-                yield result or InputError(f"{path}: {CRASHED}")
+        cached = {
+            path: cached_contents(self.reader_for(path), self.request, path) for path in videos
+        }
+        unread = [path for path in paths if not cached.get(path)]
+        new_videos = [path for path in videos if not cached[path]]
+        if new_videos:
+            self.reader_for(new_videos[0]).fetch()
+        # A video may crash its decoder, so even a single one gets a process of its own.
+        use_workers = bool(new_videos) or (workers > 1 and len(unread) > MIN_FILES_FOR_POOL)
 
-    def _read_file(self, path: Path) -> list[Walk]:
-        reader = self._reader(path)
-        recordings = self._prepared(path, reader)
-        if recordings is None:
-            reader.fetch()
-        with naming(str(path)):
-            recordings = recordings or reader.read(path)
-            return self._walks(str(path), recordings, _content_of(path), reader)
+        with closing(self._contents(unread, workers if use_workers else 0)) as fresh:
+            for path in progress(paths, "Reading", len(paths), "file"):
+                yield self._walks_or_error(path, cached.get(path) or next(fresh))
 
-    def _prepared(self, path: Path, reader: Reader) -> list[Recording] | None:
-        """A video's walks, if a dataset that holds it has left them in the cache."""
-        if not reader.slow:
-            return None
-        return cached_walks(Clip(path, reader, None), self.request.cache_dir)
+    def reader_for(self, path: Path) -> Reader:
+        return self.reading.reader_for(path, self.request)
 
-    def _walks(
-        self, name: str, recordings: list[Recording], content: str, reader: Reader
-    ) -> list[Walk]:
+    def _contents(
+        self, paths: Sequence[Path], workers: int
+    ) -> Generator[FileContents | InputError | None]:
+        """None for a file that crashed its worker. Without workers, this process reads them."""
+        if not workers:
+            yield from map(partial(contents_or_error, self.reading, self.request, ()), paths)
+            return
+        classes = list(user_classes({"poses": self.request.pose_model, **self.reading.readers}))
+        task = partial(contents_or_error, self.reading, self.request, classes)
+        yield from isolated_map(task, paths, min(workers, len(paths)))
+
+    def _walks_or_error(
+        self, path: Path, contents: FileContents | InputError | None
+    ) -> list[Walk] | InputError:
+        if not isinstance(contents, FileContents):
+            return contents or InputError(f"{path}: {CRASHED}")
+        try:
+            return self._walks(str(path), contents)
+        except InputError as error:
+            return error
+
+    def _walks(self, name: str, contents: FileContents) -> list[Walk]:
+        recordings = contents.recordings
         if self.track:
-            recordings = tracks.with_track(recordings, self.track)
-        reading = digest(reader.key())
+            with naming(name):
+                recordings = tracks.with_track(recordings, self.track)
         walks = []
         for recording in recordings:
             own_name = f"{name}#{recording.part}" if recording.part else name
-            source = digest(content, recording.person)
-            walks.append(Walk(own_name, recording, source, reading))
-        return walks
-
-    def _walks_or_error(self, path: Path, classes: Sequence[type] = ()) -> list[Walk] | InputError:
-        """A worker process knows the user's `classes` only by being sent them."""
-        for kind in classes:
-            register(kind)
-        try:
-            return self._read_file(path)
-        except InputError as error:
-            return error
-        except Exception as error:  # One bad file must not stop the rest, whatever it does.
-            return InputError(f"{path}: {one_line(error)}")
-
-    def _reader(self, path: Path) -> Reader:
-        if not path.exists():
-            raise InputError(f"{path} does not exist; check the path")
-        return self.reading.reader_for(path, self.request)
+            source = digest(contents.content, recording.person)
+            walks.append(Walk(own_name, recording, source, contents.reading))
+        return _announcing_damage(walks)
 
 
 def read_walks(source: WalkSource, **settings: Any) -> list[Walk]:
@@ -168,12 +169,3 @@ def _announcing_damage(walks: list[Walk]) -> list[Walk]:
     for problem in dict.fromkeys(filter(None, problems)):
         log.warning("%s: %s", file_name(walks[0]), problem)
     return walks
-
-
-def _content_of(path: Path) -> str:
-    files = sorted(each for each in path.iterdir() if each.is_file()) if path.is_dir() else [path]
-    digests = []
-    for each in files:
-        with each.open("rb") as file:
-            digests.append(hashlib.file_digest(file, "sha256").hexdigest())
-    return digest(digests)

@@ -10,6 +10,7 @@ from pydantic import Field
 from torch import Tensor
 
 from gsi_lightning.registry import Registered
+from gsi_lightning.rendering.extras import Extra
 from gsi_lightning.rendering.rasterizer import Form
 from gsi_lightning.settings import Settings
 
@@ -17,7 +18,6 @@ Side = Annotated[int, Field(ge=8, le=1024)]
 Canvas = tuple[Side, Side]
 """Height and width in pixels."""
 DEFAULT_CANVAS = (120, 80)
-Extra = Literal["profile", "masks"]
 Templates = Float[Tensor, "batch channel *frame height width"]
 
 

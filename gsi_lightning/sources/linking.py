@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 from jaxtyping import Bool, Float, Int
-from scipy.optimize import linear_sum_assignment
 
 MAX_ABSENCE = 1.0  # seconds; someone who is gone for longer starts a new track
 SAME_PLACE = 0.08  # body heights; two bodies so near in one frame are one that was found twice
@@ -67,6 +66,8 @@ def _pairs(bodies: Bodies, tracks: list[list[int]], frame: BodyRows) -> list[tup
     cost = miss / bodies.height[last, None] + growth + doubt[:, None]
 
     possible = _could_be(bodies, last, frame, growth)
+    from scipy.optimize import linear_sum_assignment  # It is slow to import, and seldom needed.
+
     chosen = zip(*linear_sum_assignment(np.where(possible, cost, 1e6)), strict=True)
     return [(tracks[track], int(frame[body])) for track, body in chosen if possible[track, body]]
 
