@@ -11,6 +11,7 @@ from gsi_lightning import Gallery, load_model
 from gsi_lightning.data.batches import to_tensors
 from gsi_lightning.models.config import ModelConfig
 from gsi_lightning.models.embedder import Embedder
+from gsi_lightning.recognition import gallery_file
 from gsi_lightning.recognition.explaining import explain, explanation_of
 from gsi_lightning.recognition.importance import Importance
 from gsi_lightning.recognition.video_frames import VideoFrames
@@ -20,6 +21,7 @@ from gsi_lightning.registry import describe
 from gsi_lightning.rendering.representation import Representation
 from gsi_lightning.reporting.postures import what_the_feet_do
 from gsi_lightning.skeleton import topology as body
+from gsi_lightning.sources.video.reader import VideoReader
 from tests.helpers import QUICK, QUIET, cycles_of, recording, run, skeleton
 
 
@@ -128,3 +130,30 @@ def test_the_frame_shows_that_walker_in_that_cycle(filmed, geinet_run, monkeypat
     assert reads == [Path("clip.mp4")]
     Path("clip.mp4").unlink()
     assert videos.frame(filmed.name, content, span) is None
+
+
+def test_an_enrolled_video_is_not_read_again_unless_it_has_changed(filmed, monkeypatch):
+    reads = []
+
+    def read_many(_, paths, workers):
+        reads.extend(paths)
+        return [[]]
+
+    monkeypatch.setattr(WalkReader, "read_many", read_many)
+    walk = recording(skeleton(0, 1)[::3], fps=10)
+    pixels = np.tile(filmed.recording.pixels[0], (len(walk.time), 1, 1))
+    monkeypatch.setattr(VideoReader, "fetch", lambda _: None)
+    monkeypatch.setattr(VideoReader, "read", lambda *_: [replace(walk, pixels=pixels)])
+    gallery = Gallery("g.npz")
+    gallery.enroll("ann", "clip.mp4")
+    (entry,) = gallery_file.read(gallery.path).entries
+    videos, span = VideoFrames(gallery.reader()), entry.sample["span"]
+
+    image, seconds = videos.frame(entry.walk, entry.content, span, entry)
+    assert seconds == pytest.approx(span.mean(), abs=0.051)
+    assert image == pytest.approx(np.full(image.shape, 50 * seconds), abs=3)
+    assert not reads
+    with open("clip.mp4", "ab") as file:
+        file.write(b"changed")
+    assert videos.frame(entry.walk, entry.content, span, entry) is None
+    assert reads == [Path("clip.mp4")]

@@ -71,7 +71,7 @@ def main(args: list[str]) -> None:
     if options.explain:
         from gsi_lightning.recognition.explaining import explain_all
 
-        explain_all(model, results, options.explain, reader, walks)
+        explain_all(model, results, options.explain, reader)
     answers: dict[Path, list[tuple[Walk, Identification]]] = {}
     for (path, (walk, _)), result in zip(files.walks, results, strict=True):
         answers.setdefault(path, []).append((walk, result))

@@ -1,7 +1,7 @@
 """Why a walk was taken for its first candidate's, as a page that a person can read."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from gsi_lightning.data.batches import to_tensors
 from gsi_lightning.data.samples import SAMPLE_FRAMES
 from gsi_lightning.outputs import check_replaceable, safe_name
+from gsi_lightning.recognition.gallery_file import Entry
 from gsi_lightning.recognition.importance import (
     PHASES,
     SEQUENCE_FIELDS,
@@ -16,10 +17,9 @@ from gsi_lightning.recognition.importance import (
     Importance,
     timed_fields,
 )
-from gsi_lightning.recognition.model import Model
+from gsi_lightning.recognition.model import Model, WalkEmbedding
 from gsi_lightning.recognition.searching import Identification
 from gsi_lightning.recognition.video_frames import VideoFrames
-from gsi_lightning.recognition.walk import Walk
 from gsi_lightning.recognition.walks import WalkReader
 from gsi_lightning.rendering.limbs import LimbTemplates
 from gsi_lightning.rendering.representation import Cycles, Representation
@@ -47,7 +47,7 @@ def explain(model: Model, result: Identification, path: str | os.PathLike) -> No
     """Draw what made a walk and its first candidate alike, on a typical cycle of each.
 
     The page shows both walkers, each branch's share of the similarity, and the joints, phases and
-    regions that mattered. A walk's video is read again for a frame, if it still exists.
+    regions that mattered. It shows a frame of a walk's video, if that still exists.
 
     Args:
         model: The gallery's model.
@@ -61,14 +61,10 @@ def explain(model: Model, result: Identification, path: str | os.PathLike) -> No
 
 
 def explain_all(
-    model: Model,
-    results: Sequence[Identification],
-    folder: Path,
-    reader: WalkReader | None = None,
-    walks: Iterable[Walk] = (),
+    model: Model, results: Sequence[Identification], folder: Path, reader: WalkReader | None = None
 ) -> None:
-    """A numbered page for each result. The `walks` that `reader` has read are not read again."""
-    videos = VideoFrames(reader or model.reader(), walks)
+    """A numbered page for each result. `reader` is the one that read the probes."""
+    videos = VideoFrames(reader or model.reader())
     for number, result in enumerate(results, 1):
         stem = safe_name(Path(result.probe.name).name)
         _write(model, result, folder / f"{number:03}_{stem}.png", videos)
@@ -88,10 +84,8 @@ def explanation_of(model: Model, result: Identification, videos: VideoFrames) ->
         title=f"Most like {best.person}: {result.verdict}",
         subtitle=_summary(result),
         portraits=[
-            _portrait("Probe", probe.name, probe.content, probe.sample, videos),
-            _portrait(
-                f"Enrolled: {best.person}", entry.walk, entry.content, entry.sample[None], videos
-            ),
+            _portrait("Probe", probe.name, probe, probe.sample, videos),
+            _portrait(f"Enrolled: {best.person}", entry.walk, entry, entry.sample[None], videos),
         ],
         branches=result.branch_similarities,
         joints=importance.of_joints(),
@@ -113,10 +107,10 @@ def _summary(result: Identification) -> str:
 
 
 def _portrait(
-    title: str, walk: str, content: str, sample: np.ndarray, videos: VideoFrames
+    title: str, walk: str, noted: Entry | WalkEmbedding, sample: np.ndarray, videos: VideoFrames
 ) -> Portrait:
     """The middle of the walk's typical cycle, from its video or else from what is stored."""
-    found = videos.frame(walk, content, sample["span"][0])
+    found = videos.frame(walk, noted.content, sample["span"][0], noted)
     if found:
         image, seconds = found
         return Portrait(title, walk, image, f"Its video at {seconds:.1f} s")

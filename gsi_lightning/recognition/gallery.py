@@ -212,4 +212,5 @@ class Gallery:
 
 def _entry(person: str, walk: WalkEmbedding, distance: str) -> Entry:
     vector = walk.compared(distance)
-    return Entry(person, walk.name, walk.content, vector, walk.sample[0], walk.source, walk.reading)
+    origin = walk.source, walk.reading, walk.spot
+    return Entry(person, walk.name, walk.content, vector, walk.sample[0], *origin)

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from filelock import FileLock
@@ -12,9 +13,10 @@ from filelock import FileLock
 from gsi_lightning.errors import InputError
 from gsi_lightning.files import read_archive, remove_leftovers, write_archive
 from gsi_lightning.names import name_key, tidy_name
+from gsi_lightning.recognition.spot import Spot
 
 FORMAT = 2
-NOTED_FIELDS = ("person", "walk", "content", "source", "reading")
+NOTED_FIELDS = ("person", "walk", "content", "source", "reading", "spot")
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +29,8 @@ class Entry:
     source: str = ""
     reading: str = ""
     """Digests of its file and of how that was read, which format 1 did not keep."""
+    spot: Spot | None = None
+    """Where its video shows the sample, if it came from one."""
 
 
 @dataclass
@@ -56,7 +60,9 @@ class Enrolled:
         for entry in self.entries:
             again = by_content.get(entry.content)
             if again and np.allclose(again.vector, entry.vector, atol=1e-4):
-                kept.append(replace(entry, source=again.source, reading=again.reading))
+                kept.append(
+                    replace(entry, source=again.source, reading=again.reading, spot=again.spot)
+                )
                 del by_content[entry.content]
             elif again or readings.get(entry.source, entry.reading) != entry.reading:
                 replaced += 1
@@ -79,7 +85,7 @@ def read(path: Path) -> Enrolled:
     notes, arrays = read_archive(path, FORMAT)
     try:
         rows = zip(notes["walks"], arrays["vectors"], arrays["samples"], strict=True)
-        entries = [Entry(**walk, vector=vector, sample=sample) for walk, vector, sample in rows]
+        entries = [_entry(dict(walk), vector, sample) for walk, vector, sample in rows]
         builtin = tuple(notes.get("builtin") or ()) or None
         distance = notes.get("distance", "cosine")
         return Enrolled(notes["model"], distance, _with_one_spelling(entries), builtin)
@@ -126,6 +132,11 @@ def remove(path: Path, *people: str) -> dict[str, int]:
         names = [spellings[name_key(person)] for person in people]
         enrolled.entries = [entry for entry in enrolled.entries if entry.person not in names]
     return {name: counts[name] for name in names}
+
+
+def _entry(noted: dict[str, Any], vector: np.ndarray, sample: np.ndarray) -> Entry:
+    spot = Spot(*noted["spot"]) if noted.get("spot") else None
+    return Entry(**noted | {"spot": spot}, vector=vector, sample=sample)
 
 
 def _with_one_spelling(entries: Sequence[Entry]) -> list[Entry]:

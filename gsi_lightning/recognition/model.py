@@ -24,6 +24,7 @@ from gsi_lightning.models.metadata import CheckpointMetadata
 from gsi_lightning.models.objective import Objective
 from gsi_lightning.outputs import check_replaceable, mark
 from gsi_lightning.plugins import Plugins, import_plugins
+from gsi_lightning.recognition.spot import Spot, spot_of
 from gsi_lightning.recognition.walk import Walk, longest
 from gsi_lightning.recognition.walks import WalkReader, WalkSource
 from gsi_lightning.rendering.representation import Cycles, Templates
@@ -49,6 +50,8 @@ class WalkEmbedding:
     """How many whole ones it has. With none, its steps stood in for one."""
     sample: np.ndarray
     """Its most typical cycle, as one record, from which explanations are drawn."""
+    spot: Spot | None = None
+    """Where its video shows that cycle."""
 
     def compared(self, distance: str) -> np.ndarray:
         return self.vector if distance == "cosine" else self.mean
@@ -121,6 +124,7 @@ class Model:
         unit_parts = walk_vectors(vectors[in_walk], owner[in_walk], 1, "cosine")
         likeness = torch.cosine_similarity(vectors, unit_parts, dim=2).mean(dim=1).numpy()
         typical = np.where(as_cycles(owner, whole), likeness, -np.inf).argmax()
+        sample = extraction.sample(rows[typical])
         return WalkEmbedding(
             walk.name,
             walk.recording.content(),
@@ -129,7 +133,8 @@ class Model:
             vector=(unit_parts.flatten() / vectors.shape[1] ** 0.5).numpy(),
             mean=vectors[in_walk].mean(dim=0).numpy(),
             cycles=0 if extraction.partial else len(extraction.disjoint),
-            sample=extraction.sample(rows[typical]),
+            sample=sample,
+            spot=spot_of(walk.recording, sample["span"][0]),
         )
 
     def adapted(self, walks: Iterable[Walk | WalkSource]) -> Model:
