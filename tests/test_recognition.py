@@ -13,6 +13,8 @@ from torch.nn.functional import normalize
 
 from gsi_lightning import Gallery, InputError, load_model
 from gsi_lightning.models.calibration import Calibration
+from gsi_lightning.recognition.walks import WalkReader
+from gsi_lightning.sources.reading import Reading
 from tests.helpers import QUIET, as_table, gsi, onnx_session, refusal, run, skeleton
 
 TESTED = [f"p{at}" for at in range(20, 34)]
@@ -163,6 +165,25 @@ def test_quick_commands_import_nothing_slow(module, absent):
     assert absent.isdisjoint(
         subprocess.check_output([sys.executable, "-c", code], text=True).split()
     )
+
+
+def test_the_workers_that_read_files_import_no_torch():
+    modules = "data.preparing", "recognition.contents", "sources.video.scanning"
+    imports = ", ".join(f"gsi_lightning.{module}" for module in modules)
+    code = f"import sys, {imports}; print(*sys.modules)"
+    assert "torch" not in subprocess.check_output([sys.executable, "-c", code], text=True).split()
+
+
+def test_workers_read_many_files_as_this_process_does(people, monkeypatch):
+    monkeypatch.setattr("gsi_lightning.recognition.walks.MIN_FILES_FOR_POOL", 2)
+    paths = [people / "p0" / "w0.csv", people / "absent.csv", people / "p1" / "w1.csv"]
+    reader = WalkReader.of(Reading())
+    (first,), error, (last,) = reader.read_many(paths, workers=2)
+    assert "absent.csv does not exist" in str(error)
+    for walk, path in ((first, paths[0]), (last, paths[2])):
+        (alone,) = reader.read(path)
+        assert (walk.source, walk.reading) == (alone.source, alone.reading)
+        assert walk.recording.content() == alone.recording.content()
 
 
 def test_embedding_a_walk_imports_no_compiler_of_torch(plus_run, people):

@@ -11,6 +11,7 @@ from queue import SimpleQueue
 import loky
 
 CRASHED = "reading it crashed the worker process; encode it again"
+MAX_CHUNKS_AHEAD = 64  # for each worker; results that nobody takes yet would fill the memory
 ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM", "POLARS_MAX_THREADS"), "1"
 )
@@ -44,7 +45,8 @@ def isolated_map[Item, Result](
 
     threads = ThreadPoolExecutor(workers)
     try:
-        for results in threads.map(run, batched(items, chunk, strict=False)):
+        chunks = batched(items, chunk, strict=False)
+        for results in threads.map(run, chunks, buffersize=MAX_CHUNKS_AHEAD * workers):
             yield from results
     finally:
         threads.shutdown(cancel_futures=True)
