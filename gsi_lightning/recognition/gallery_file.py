@@ -60,9 +60,8 @@ class Enrolled:
         for entry in self.entries:
             again = by_content.get(entry.content)
             if again and np.allclose(again.vector, entry.vector, atol=1e-4):
-                kept.append(
-                    replace(entry, source=again.source, reading=again.reading, spot=again.spot)
-                )
+                origin = {name: getattr(again, name) for name in ("source", "reading", "spot")}
+                kept.append(replace(entry, **origin))
                 del by_content[entry.content]
             elif again or readings.get(entry.source, entry.reading) != entry.reading:
                 replaced += 1
@@ -135,8 +134,8 @@ def remove(path: Path, *people: str) -> dict[str, int]:
 
 
 def _entry(noted: dict[str, Any], vector: np.ndarray, sample: np.ndarray) -> Entry:
-    spot = Spot(*noted["spot"]) if noted.get("spot") else None
-    return Entry(**noted | {"spot": spot}, vector=vector, sample=sample)
+    spot = noted.pop("spot", None)
+    return Entry(**noted, vector=vector, sample=sample, spot=Spot(*spot) if spot else None)
 
 
 def _with_one_spelling(entries: Sequence[Entry]) -> list[Entry]:
