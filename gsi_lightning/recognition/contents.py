@@ -1,7 +1,9 @@
 """What one file holds. Worker processes run this, and start sooner because it needs no torch."""
 
 import hashlib
+import os
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,6 +14,8 @@ from gsi_lightning.registry import register
 from gsi_lightning.sources.reading import Reading
 from gsi_lightning.sources.recording import Reader, Recording
 from gsi_lightning.sources.source import Clip, Request
+
+BLOCK_BYTES = 2**16
 
 
 class FileContents(NamedTuple):
@@ -57,9 +61,17 @@ def contents_or_error(
 
 def file_digest(path: Path) -> str:
     """Of a file, or of the files in a folder."""
-    files = sorted(each for each in path.iterdir() if each.is_file()) if path.is_dir() else [path]
-    digests = []
-    for each in files:
-        with each.open("rb") as file:
-            digests.append(hashlib.file_digest(file, "sha256").hexdigest())
-    return digest(digests)
+    if not path.is_dir():
+        return digest([_sha256(path)])
+    with os.scandir(path) as entries:
+        files = sorted((entry.path for entry in entries if entry.is_file()), key=os.path.normcase)
+    return digest([_sha256(file) for file in files])
+
+
+def _sha256(path: str | Path) -> str:
+    """`hashlib.file_digest` takes longer to clear its buffer than a small file takes to read."""
+    found = hashlib.sha256()
+    with open(path, "rb", buffering=0) as file:
+        for block in iter(partial(file.read, BLOCK_BYTES), b""):
+            found.update(block)
+    return found.hexdigest()
