@@ -102,7 +102,7 @@ def python(inputs: Inputs) -> Timings:
     model = builtin.load("3D skeletons")
     for repeats in (1, 10, 100):
         joints = np.concatenate([recording.points] * repeats)
-        read = partial(gsi.read_walk, joints, joints="kinect20", fps=30)
+        read = partial(gsi.read_walk, joints, joints=recording.layout, fps=30)
         embed = partial(lambda read: model.embed(read()), read)
         yield f"read_walk and embed, {len(joints):,} frames", *race(embed, rounds=1)
 

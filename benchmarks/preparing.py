@@ -4,21 +4,18 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
-import av
 import cv2
-import mediapipe as mp
 import numpy as np
 import pandas as pd
-from mediapipe.tasks.python import BaseOptions, vision
 from PIL import Image
 
 import gsi_lightning as gsi
+from benchmarks.every_frame import every_frame
 from benchmarks.harness import Inputs, Result, race
 from gsi_lightning.data.extraction import CycleExtractor
 from gsi_lightning.data.preparing import PreparedWalk, prepare, process
 from gsi_lightning.data.workers import cores, isolated_map
 from gsi_lightning.files import default_cache_dir
-from gsi_lightning.skeleton.topology import LAYOUTS
 from gsi_lightning.sources.datasets.folder import Folder
 from gsi_lightning.sources.formats.timing import REAL_TIME
 from gsi_lightning.sources.recording import Recording
@@ -68,25 +65,6 @@ def silhouettes(inputs: Inputs) -> Result:
     fast, *slow = race(ours, with_pillow, with_opencv, rounds=3, warm_up=False)
     remark = "decoding CASIA-A's PNGs and nothing else, with the faster of Pillow and OpenCV"
     return Result(len(files) / fast, len(files) / min(slow), "frames", remark)
-
-
-def every_frame(bundle: Path, path: Path) -> Recording:
-    """MediaPipe with its default settings, masks included."""
-    options = vision.PoseLandmarkerOptions(
-        BaseOptions(str(bundle)), vision.RunningMode.VIDEO, output_segmentation_masks=True
-    )
-    poses = []
-    with vision.PoseLandmarker.create_from_options(options) as task, av.open(str(path)) as video:
-        for at, frame in enumerate(video.decode(video=0)):
-            image = mp.Image(
-                mp.ImageFormat.SRGB, np.ascontiguousarray(frame.to_ndarray(format="rgb24"))
-            )
-            found = task.detect_for_video(image, 40 * at).pose_world_landmarks
-            poses.append(
-                [(-m.x, -m.y, m.z) for m in found[0]] if found else np.full((33, 3), np.nan)
-            )
-    points, hidden = np.array(poses, np.float32), np.zeros((len(poses), 33), bool)
-    return Recording(np.arange(len(poses)) / 25, points, LAYOUTS["mediapipe33"], hidden)
 
 
 def video(inputs: Inputs) -> Result:
