@@ -1,7 +1,7 @@
-"""Ranks without sorting, which would take longer than computing the similarities does."""
+"""Ranks and histograms. Sorting would take longer than computing the similarities does."""
 
 import numpy as np
-from jaxtyping import Float, Int
+from jaxtyping import Bool, Float, Int
 from numba import njit
 
 
@@ -40,3 +40,20 @@ def count_subjects_at_least(
             reached[subjects[walk]] |= row[walk] >= threshold
         counts[at] = reached.sum()
     return counts
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def add_to_histogram(
+    scores: Float[np.ndarray, "probe walk"],
+    counted: Bool[np.ndarray, " probe"],
+    lowest: np.float32,
+    highest: np.float32,
+    bins: Float[np.ndarray, " bin"],
+) -> None:
+    """Add the scores of the `counted` rows to equal bins. Those out of range are left out."""
+    count = np.float32(len(bins))
+    for probe in np.flatnonzero(counted):
+        for score in scores[probe]:
+            if lowest <= score <= highest:
+                place = (score - lowest) * count / (highest - lowest)
+                bins[min(int(place), len(bins) - 1)] += 1

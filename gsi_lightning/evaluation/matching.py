@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-import torch
 from jaxtyping import Bool, Float, Int
 from torch import Tensor
 
@@ -106,8 +105,8 @@ def match(
         matches.rivals[some] = _rivals(matches.rank[some], genuine[:, 0], impostors, own)
 
         thinned = impostors[:, number % min(thinning, len(gallery)) :: thinning]
-        matches.histogram[0] += _count(genuine[in_histogram[some]], distance)
-        matches.histogram[1] += _count(thinned[in_histogram[some]], distance)
+        _count(genuine, in_histogram[some], distance, matches.histogram[0])
+        _count(thinned, in_histogram[some], distance, matches.histogram[1])
     return matches
 
 
@@ -177,7 +176,15 @@ def _rivals(
     return rivals
 
 
-def _count(scores: np.ndarray, distance: Distance) -> Float[np.ndarray, " bin"]:
+def _count(
+    scores: Float[np.ndarray, "probe walk"],
+    counted: Bool[np.ndarray, " probe"],
+    distance: Distance,
+    bins: Float[np.ndarray, " bin"],
+) -> None:
+    from gsi_lightning.evaluation.counting import add_to_histogram
+
     # Within the unit ball, distances run from 0 to 2. The margin is for errors of rounding.
     middle = 0 if distance == "cosine" else -1
-    return torch.from_numpy(scores).histc(BINS, middle - 1.0001, middle + 1.0001).numpy()
+    lowest, highest = np.float32(middle - 1.0001), np.float32(middle + 1.0001)
+    add_to_histogram(np.ascontiguousarray(scores), counted, lowest, highest, bins)
