@@ -20,6 +20,7 @@ import numpy as np
 import gsi_lightning as gsi
 from benchmarks.harness import DATA_HELP, DEFAULT_DATA, Inputs, Unavailable, race, seconds
 from gsi_lightning.recognition import builtin
+from gsi_lightning.skeleton.topology import to_gsi17
 from gsi_lightning.sources.video.landmarker import MediaPipe
 
 Timings = Iterator[tuple[str, float]]
@@ -98,11 +99,12 @@ def python(inputs: Inputs) -> Timings:
     """In a process that has done its imports."""
     file = min(inputs.kgbd.rglob("Person*/*.txt"))
     recording = gsi.read_walk(file).recording
+    one_walk, _ = to_gsi17(recording.points, recording.hidden, recording.layout)
     yield "read_walks, 1 KGBD file", *race(partial(gsi.read_walks, file))
     model = builtin.load("3D skeletons")
     for repeats in (1, 10, 100):
-        joints = np.concatenate([recording.points] * repeats)
-        read = partial(gsi.read_walk, joints, joints=recording.layout, fps=30)
+        joints = np.concatenate([one_walk] * repeats)
+        read = partial(gsi.read_walk, joints, joints="gsi17", fps=30)
         embed = partial(lambda read: model.embed(read()), read)
         yield f"read_walk and embed, {len(joints):,} frames", *race(embed, rounds=1)
 
