@@ -18,7 +18,7 @@ from gsi_lightning.models.embedder import repeatable_convolutions
 from gsi_lightning.training.hardware import Hardware
 from gsi_lightning.training.trainer import make_trainer, quiet_lightning
 
-BATCH, ROUNDS = 64, 30
+BATCH, TURNS, ROUNDS = 64, 3, 10
 STEPS_AT_ONCE = {"cpu": 1, "cuda": 10}  # Waiting for a GPU after each step would slow it down.
 
 
@@ -75,7 +75,6 @@ def geinet(inputs: Inputs, device: str = "cpu") -> Result:
     torch.set_num_threads(cores())
     module, datamodule = inputs.build()
     hardware, subjects = Hardware(accelerator=device), len(datamodule.subjects)
-    ours = our_step(module, datamodule, hardware, ROUNDS)
 
     templates = module.embedder.render(inputs.cycles(BATCH))["gsi_joints"].to(device)
     network, labels = plain_geinet(subjects).to(device), torch.randint(subjects, (BATCH,))
@@ -86,7 +85,11 @@ def geinet(inputs: Inputs, device: str = "cpu") -> Result:
         nn.functional.cross_entropy(network(templates), labels).backward()
         optimizer.step()
 
-    plain = plain_step(step, device, ROUNDS)
+    turns = [
+        (our_step(module, datamodule, hardware, ROUNDS), plain_step(step, device, ROUNDS))
+        for _ in range(TURNS)
+    ]
+    ours, plain = np.median(turns, axis=0).tolist()
     remark = f"plain fp32 GEINet; ours is {hardware.training_precision()}"
     return Result(BATCH / ours, BATCH / plain, "samples", remark)
 
