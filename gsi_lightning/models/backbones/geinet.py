@@ -6,6 +6,7 @@ from torch import nn
 
 from gsi_lightning.errors import InputError
 from gsi_lightning.models.backbone import Backbone, Features, Shape
+from gsi_lightning.models.backbones.pooled_convolution import PooledConv2d
 from gsi_lightning.rendering.representation import Templates
 
 
@@ -29,7 +30,7 @@ class GeiNet(Backbone):
             nn.MaxPool2d(2, 2),
             nn.BatchNorm2d(18),
             nn.ReLU(inplace=True),
-            nn.Conv2d(18, 45, 5, bias=False),
+            PooledConv2d(18, 45, 5),
             nn.MaxPool2d(3, 2),
             nn.BatchNorm2d(45),
             nn.ReLU(inplace=True),
