@@ -61,7 +61,9 @@ class SkipZeros(torch.autograd.Function):
             add_gradients(*(each.numpy() for each in (*own, kernels, to_kernels[thread])))
 
         with ThreadPoolExecutor(threads) as pool:
-            list(pool.map(run, range(threads)))
+            others = pool.map(run, range(1, threads))
+            run(0)  # This thread has a core already, where a new one would have to find one.
+            list(others)
         return to_maps.permute(0, 3, 1, 2), to_kernels.sum(dim=0).permute(0, 3, 1, 2)
 
 
