@@ -13,7 +13,7 @@ from gsi_lightning import Gei, InputError, read_walk
 from gsi_lightning.data.extraction import CycleExtractor
 from gsi_lightning.models.backbones.gradients import OrientedGradients
 from gsi_lightning.rendering.silhouettes import Cadence, RowWidths, SilhouetteFrames
-from gsi_lightning.silhouette.frames import normalise
+from gsi_lightning.silhouette.frames import mirrored, normalise, pack, unpack
 from gsi_lightning.sources.recording import Recording
 from gsi_lightning.sources.synthetic import camera
 from tests.helpers import DEVICES, gsi, stroll
@@ -230,3 +230,9 @@ def test_a_ready_made_gei_is_refused_by_a_model_that_needs_frames():
     assert len(read_walk("gei.png").templates(Gei())) == 1
     with pytest.raises(InputError, match=r"ready-made GEI.*representation=gei"):
         read_walk("gei.png").templates(RowWidths())
+
+
+def test_packed_masks_are_mirrored_like_their_pixels():
+    masks = np.random.default_rng(0).integers(2, size=(3, 120, 80), dtype=np.uint8)
+    assert np.array_equal(pack(masks), np.packbits(masks, axis=-1))
+    assert np.array_equal(unpack(mirrored(pack(masks))), masks[..., ::-1])

@@ -12,7 +12,7 @@ from jaxtyping import UInt8
 
 import gsi_lightning as gsi
 from benchmarks.studies.walks import clips_of_half
-from gsi_lightning.recognition.walks import of_main_walker
+from gsi_lightning.recognition.walk import of_main_walker
 
 Image = UInt8[np.ndarray, "row column 3"]
 FPS = 25

@@ -22,13 +22,10 @@ from gsi_lightning.silhouette.frames import (
     stacked,
     to_canvas,
 )
-from gsi_lightning.sources.formats.png import plain_grey_png
 from gsi_lightning.sources.formats.timing import Timeline, Timing
 from gsi_lightning.sources.recording import MAX_FRAMES, MAX_PIXELS, Reader, Recording, check_limit
 
 IMAGE_SUFFIXES = {".png", ".jpg", ".jpeg", ".bmp", ".pgm", ".tif", ".tiff"}
-USUAL_FILE_BYTES = 2**16
-ALL_ZEROS = str.maketrans("123456789", "0" * 9)
 
 
 class FramesReader(Reader):
@@ -41,7 +38,7 @@ class FramesReader(Reader):
     def read(self, path: Path) -> list[Recording]:
         pattern = re.compile(self.frame_name, re.IGNORECASE | re.DOTALL)
         names = [name for name in os.listdir(path) if is_image(name) and pattern.fullmatch(name)]
-        files = [path / name for name in _in_natural_order(names)]
+        files = [path / name for name in natsorted(names)]
         if not files:
             raise InputError(
                 "it holds no images, and no poses with a file for each frame; give one of the "
@@ -69,9 +66,6 @@ def is_image(name: str) -> bool:
 
 def read_grey(file: Path | IO[bytes]) -> UInt8[np.ndarray, "row column"]:
     try:
-        pixels = plain_grey_png(_first_bytes(file))
-        if pixels is not None:
-            return pixels
         with Image.open(file, formats=["PNG", "JPEG", "BMP", "PPM", "TIFF"]) as image:
             check_limit(image.width * image.height, MAX_PIXELS, "pixels")
             return np.asarray(image.convert("L"))
@@ -115,20 +109,6 @@ def silhouette_recording(timeline: Timeline, masks: Iterable[np.ndarray]) -> Rec
     return Recording(
         timeline.seconds, silhouettes=silhouettes, places=places, time_basis=timeline.basis
     )
-
-
-def _in_natural_order(names: list[str]) -> list[str]:
-    """Names that differ only in their digits, such as padded numbers, need only a plain sort."""
-    shapes = {name.translate(ALL_ZEROS) for name in names}
-    return sorted(names) if len(shapes) == 1 else natsorted(names)
-
-
-def _first_bytes(file: Path | IO[bytes]) -> bytes:
-    """All of a usual mask's file, and only the start of a file that could fill the memory."""
-    if not isinstance(file, Path):
-        return file.read(USUAL_FILE_BYTES)  # Pillow goes back to the start by itself.
-    with open(file, "rb", buffering=0) as opened:
-        return opened.read(USUAL_FILE_BYTES)
 
 
 def _full_range(mask: np.ndarray) -> UInt8[np.ndarray, "row column"]:
