@@ -9,10 +9,10 @@ from pydantic import Field
 
 from gsi_lightning.sources.recording import Reader, Recording
 from gsi_lightning.sources.source import Clip, Label, Request, Source
-from gsi_lightning.sources.synthetic import estimators, figure, masks
+from gsi_lightning.sources.synthetic import estimators
 from gsi_lightning.sources.synthetic.outfits import Outfit
 from gsi_lightning.sources.synthetic.people import MEAN, TRAITS, Movement, Person
-from gsi_lightning.sources.synthetic.varied import FPS, STRIDES, dressed
+from gsi_lightning.sources.synthetic.varied import FPS, STRIDES, dressed, recorded
 from gsi_lightning.sources.synthetic.viewpoint import Viewpoint
 
 WALKS = ("nm-01", "nm-02", "nm-03", "nm-04", "bg-01", "cl-01", "cl-02")
@@ -44,15 +44,7 @@ class DemoSimulator(Reader):
         motion = person.walk(of_walk, STRIDES, FPS, carrying)
         guessed = _partly_guessed(motion, average, viewpoint, in_coat=walk.startswith("cl"))
         seen = estimators.lifted_pose(guessed, outfit, viewpoint, of_view)
-        packed = places = None
-        if self.silhouettes:
-            packed, places = masks.film(motion, figure.parts_of(motion, outfit), viewpoint, of_view)
-        points = seen.points.astype(np.float32)
-        return [
-            Recording(
-                motion.time, points, seen.layout, seen.hidden, silhouettes=packed, places=places
-            )
-        ]
+        return [recorded(motion, seen, outfit, viewpoint, of_view, self.silhouettes)]
 
 
 class Demo(Source):

@@ -10,7 +10,7 @@ from gsi_lightning.sources.recording import Reader, Recording
 from gsi_lightning.sources.source import Clip, Label, Request, Source
 from gsi_lightning.sources.synthetic import estimators, figure, masks
 from gsi_lightning.sources.synthetic.outfits import Outfit
-from gsi_lightning.sources.synthetic.people import Person
+from gsi_lightning.sources.synthetic.people import Movement, Person
 from gsi_lightning.sources.synthetic.viewpoint import Viewpoint
 
 # Each person's walks: as usual, before a camera that has moved, in other clothes, and with a bag.
@@ -48,15 +48,7 @@ class VariedSimulator(Reader):
             seen = estimators.depth_sensor(motion, viewpoint, of_sensor, of_walk)
         else:
             seen = estimators.lifted_pose(motion, outfit, viewpoint, of_walk)
-        packed = places = None
-        if self.silhouettes:
-            packed, places = masks.film(motion, figure.parts_of(motion, outfit), viewpoint, of_walk)
-        points = seen.points.astype(np.float32)
-        return [
-            Recording(
-                motion.time, points, seen.layout, seen.hidden, silhouettes=packed, places=places
-            )
-        ]
+        return [recorded(motion, seen, outfit, viewpoint, of_walk, self.silhouettes)]
 
 
 class Varied(Source):
@@ -83,6 +75,24 @@ class Varied(Source):
             for walk in WALKS
         ]
         return [Clip(Path(f"{label.subject}_{label.walk}"), reader, label) for label in labels]
+
+
+def recorded(
+    motion: Movement,
+    seen: estimators.Estimated,
+    outfit: Outfit,
+    viewpoint: Viewpoint,
+    rng: np.random.Generator,
+    silhouettes: bool,
+) -> Recording:
+    """The poses that were `seen` and, if they are wanted, the silhouettes of the true motion."""
+    packed = places = None
+    if silhouettes:
+        packed, places = masks.film(motion, figure.parts_of(motion, outfit), viewpoint, rng)
+    points = seen.points.astype(np.float32)
+    return Recording(
+        motion.time, points, seen.layout, seen.hidden, silhouettes=packed, places=places
+    )
 
 
 def dressed(usual: Outfit, walk: str, rng: np.random.Generator) -> Outfit:
