@@ -25,6 +25,7 @@ STYLE: dict[Any, Any] = {
     "svg.hashsalt": "gsi",  # The same chart is then the same text.
     "pdf.fonttype": 42,  # Publishers refuse the default, which is Type 3.
     "text.parse_math": False,  # A setting's name may hold a dollar sign.
+    "text.hinting": "no_hinting",  # Text is then as wide in every format as it was in the layout.
     "font.size": 7.5,
     "axes.titlesize": 7.5,
     "figure.labelsize": 7.5,

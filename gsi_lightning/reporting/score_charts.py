@@ -56,7 +56,8 @@ def difference_chart(groups: list[RunGroup], reference: RunGroup) -> Chart | Non
     gains = {unit: own for unit, own in gains.items() if any(own)}
     if not gains:
         return None
-    names = [chart.wrapped(group.name, NAME_WIDTH) for group in others]
+    changes = [group.name.removeprefix(f"{reference.name}, ") for group in others]
+    names = [chart.wrapped(change, NAME_WIDTH) for change in changes]
     row_height = chart.LINE_HEIGHT * (max(name.count("\n") for name in names) * 0.8 + 1.1)
     label = chart.wrapped(f"Rank-1 less that of {reference.name} (points)", chart.COLUMN)
     height = 0.8 + row_height * len(names) + chart.LINE_HEIGHT * label.count("\n")
