@@ -106,6 +106,8 @@ def assert_commands_compose(page):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     for file, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text()):
+        if file.startswith("https://"):
+            continue
         target = page.parent / file if file else page
         assert target.exists()
         if anchor:

@@ -27,7 +27,7 @@ JOINT_GROUPS = {
 }
 # A cycle may start anywhere in the stride, so a phase is told by how far apart the ankles are.
 PHASES = ("feet_together", "feet_between", "feet_apart")
-Part = Literal[
+BodyPartOrPhase = Literal[
     "head", "trunk", "arms", "elbows", "wrists", "legs", "knees", "ankles",
     "feet_together", "feet_between", "feet_apart",
 ]  # fmt: skip
@@ -36,9 +36,9 @@ Part = Literal[
 class GsiParts(GsiJoints):
     """GSI-Joints without some joints, or without the third of the frames that shows one phase."""
 
-    without: Part | None = None
+    without: BodyPartOrPhase | None = None
     """The joints or the phase to leave out."""
-    only: Part | None = None
+    only: BodyPartOrPhase | None = None
     """The joints or the phase to keep, leaving out all others."""
 
     def __call__(self, cycles: Cycles, rasterizer: Form = "auto") -> Templates:
@@ -56,7 +56,7 @@ class GsiParts(GsiJoints):
 
 
 def _belongs_to(
-    part: Part, joints: Float[Tensor, "batch frame 17 3"]
+    part: BodyPartOrPhase, joints: Float[Tensor, "batch frame 17 3"]
 ) -> Bool[Tensor, "#batch #frame #17"]:
     if part in JOINT_GROUPS:
         chosen = [joint in JOINT_GROUPS[part] for joint in range(len(body.JOINTS))]

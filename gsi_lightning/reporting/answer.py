@@ -13,7 +13,7 @@ from gsi_lightning.reporting.tables import percent, span, with_best
 CROSS_VIEW, SAME_VIEW = "cross-view", "same view"
 
 
-class Estimate(NamedTuple):
+class Rank1(NamedTuple):
     """A Rank-1, as a fraction."""
 
     mean: float
@@ -22,7 +22,7 @@ class Estimate(NamedTuple):
 
 class Answer(NamedTuple):
     columns: list[str]
-    estimates: dict[str, list[list[Estimate | None]]]
+    estimates: dict[str, list[list[Rank1 | None]]]
     """For each way of pairing views, a row for each setting, with an entry for each column."""
 
 
@@ -64,7 +64,7 @@ def answer_table(groups: list[RunGroup], found: Answer) -> Table:
     return with_best(table, groups)
 
 
-def _estimate(group: RunGroup, unit: str, condition: str, pairing: str) -> Estimate | None:
+def _estimate(group: RunGroup, unit: str, condition: str, pairing: str) -> Rank1 | None:
     if unit == "cycle" and not group.has_cycles:
         return None
     ending = condition
@@ -73,10 +73,10 @@ def _estimate(group: RunGroup, unit: str, condition: str, pairing: str) -> Estim
     elif pairing == CROSS_VIEW and not comparison.crosses_views([group]):
         ending += "/cross_view"  # The headline of a single gallery view counts every probe.
     values = group.metric(f"rank1/{unit}{ending}")
-    return Estimate(float(np.mean(values)), group.interval(unit, ending)) if values else None
+    return Rank1(float(np.mean(values)), group.interval(unit, ending)) if values else None
 
 
-def _with_interval(estimate: Estimate | None) -> str:
+def _with_interval(estimate: Rank1 | None) -> str:
     if estimate is None:
         return ""
     mean = percent([estimate.mean])

@@ -6,11 +6,14 @@ import math
 import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import matplotlib as mpl
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties
+from matplotlib.textpath import text_to_path
 
 from gsi_lightning.outputs import mark
 from gsi_lightning.reporting.comparison import RunGroup
@@ -18,8 +21,7 @@ from gsi_lightning.reporting.comparison import RunGroup
 FIGURE_MARK = mark("a report's figure")
 COLUMN, PAGE = 3.4, 7.0  # inches
 LINE_HEIGHT = 0.15  # inches for a line of text
-CHARACTERS_PER_INCH = 15
-LEGEND_KEY = 7  # A legend's sample of a line is as wide as so many characters.
+LEGEND_KEY = 0.42  # inches for a legend's sample of a line, with the space around it
 STYLE: dict[Any, Any] = {
     "svg.fonttype": "none",
     "svg.hashsalt": "gsi",  # The same chart is then the same text.
@@ -105,17 +107,27 @@ def panels(
 
 
 def wrapped(text: str, inches: float) -> str:
-    return textwrap.fill(text, int(inches * CHARACTERS_PER_INCH))
+    """On as many lines as it takes to stay within that width."""
+    characters = max(1, len(text))
+    while characters > 1 and _width(textwrap.fill(text, characters)) > inches:
+        characters = int(0.9 * characters)
+    return textwrap.fill(text, characters)
+
+
+def _width(text: str) -> float:
+    """That of its longest line, in inches."""
+    measure = partial(
+        text_to_path.get_text_width_height_descent, prop=FontProperties(), ismath=False
+    )
+    return max(measure(line)[0] for line in text.split("\n")) / 72
 
 
 def add_legend(figure: Figure, handles: Sequence[Any], names: Sequence[str]) -> None:
     """Above the panels. The figure grows to hold it, and long names go on several lines."""
-    room = int(figure.get_figwidth() * CHARACTERS_PER_INCH)
-    labels = [textwrap.fill(name, room - LEGEND_KEY) for name in names]
-    longest = max(len(line) for label in labels for line in label.split("\n"))
-    columns = max(1, min(len(labels), room // (longest + LEGEND_KEY + 1)))
-    if sum(len(name) + LEGEND_KEY for name in names) <= room:
-        columns = len(names)
+    room = figure.get_figwidth() - 0.1
+    labels = [wrapped(name, room - LEGEND_KEY) for name in names]
+    widths = [_width(label) + LEGEND_KEY for label in labels]
+    columns = len(labels) if sum(widths) <= room else max(1, int(room / max(widths)))
     lines = sum(label.count("\n") + 1 for label in labels)
     figure.set_figheight(figure.get_figheight() + LINE_HEIGHT * math.ceil(lines / columns))
     figure.legend(handles, labels, loc="outside upper center", ncols=columns, columnspacing=1)

@@ -120,10 +120,7 @@ def learning_chart(groups: list[RunGroup]) -> Chart | None:
     """Of each setting's first run. A single epoch makes no curve."""
     panels = {}
     for key, (title, factor) in LEARNING.items():
-        curves = [
-            np.reshape([(row["epoch"], factor * row[key]) for row in own if key in row], (-1, 2))
-            for own in (group.first.history for group in groups)
-        ]
+        curves = [_by_epoch(group, key) * (1, factor) for group in groups]
         if any(len(curve) > 1 for curve in curves):
             panels[title] = curves
     if not panels:
@@ -133,6 +130,11 @@ def learning_chart(groups: list[RunGroup]) -> Chart | None:
     title = f"Learning curves on {comparison.datasets(groups)}"
     note = "They are of each setting's first run."
     return chart.finished("learning", title, figure, note, groups)
+
+
+def _by_epoch(group: RunGroup, key: str) -> Curve:
+    history = enumerate(group.first.history, 1)
+    return np.reshape([(epoch, row[key]) for epoch, row in history if key in row], (-1, 2))
 
 
 def _draw(

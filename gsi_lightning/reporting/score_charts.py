@@ -8,7 +8,7 @@ from jaxtyping import Float
 from matplotlib.ticker import MaxNLocator
 
 from gsi_lightning.reporting import chart, comparison
-from gsi_lightning.reporting.answer import Answer, Estimate
+from gsi_lightning.reporting.answer import Answer, Rank1
 from gsi_lightning.reporting.chart import Chart, chart_style
 from gsi_lightning.reporting.comparison import RunGroup
 from gsi_lightning.reporting.naming import SIZE_KEYS, row_names
@@ -16,7 +16,7 @@ from gsi_lightning.reporting.record import REPEATS
 
 MAX_BARS_IN_COLUMN = 24
 MAX_CONDITIONS_IN_COLUMN = 7
-NAME_WIDTH = 1.3  # inches
+NAME_WIDTH, MIN_LABEL_WIDTH = 1.3, 0.4  # inches
 INTERVAL_NOTE = "The whiskers are 95% intervals."
 
 
@@ -28,7 +28,8 @@ def answer_chart(groups: list[RunGroup], answer: Answer) -> Chart:
     width = chart.COLUMN if fits else chart.PAGE
     height = 0.9 + 1.15 * len(answer.estimates)
     figure, panels = chart.panels(len(answer.estimates), 1, height, width)
-    labels = [chart.wrapped(name, (width - 0.6) / len(answer.columns)) for name in answer.columns]
+    room = max(MIN_LABEL_WIDTH, (width - 0.6) / len(answer.columns))
+    labels = [chart.wrapped(name, room) for name in answer.columns]
     bar_width = 0.8 / max(len(groups), 2)
     for axes, (pairing, rows) in zip(panels, answer.estimates.items(), strict=True):
         handles = []
@@ -59,7 +60,7 @@ def difference_chart(groups: list[RunGroup], reference: RunGroup) -> Chart | Non
     changes = [group.name.removeprefix(f"{reference.name}, ") for group in others]
     names = [chart.wrapped(change, NAME_WIDTH) for change in changes]
     row_height = chart.LINE_HEIGHT * (max(name.count("\n") for name in names) * 0.8 + 1.1)
-    label = chart.wrapped(f"Rank-1 less that of {reference.name} (points)", chart.COLUMN)
+    label = chart.wrapped(f"Rank-1 less that of {reference.name} (points)", chart.COLUMN - 0.2)
     height = 0.8 + row_height * len(names) + chart.LINE_HEIGHT * label.count("\n")
     figure, panels = chart.panels(1, len(gains), height)
     for axes, (unit, own) in zip(panels, gains.items(), strict=True):
@@ -115,19 +116,19 @@ def _size(group: RunGroup) -> float:
     return float(group.first.config["size"])
 
 
-def _rank1(group: RunGroup, unit: str) -> Estimate:
-    return Estimate(float(np.mean(group.metric(f"rank1/{unit}"))), group.interval(unit))
+def _rank1(group: RunGroup, unit: str) -> Rank1:
+    return Rank1(float(np.mean(group.metric(f"rank1/{unit}"))), group.interval(unit))
 
 
-def _gain(group: RunGroup, reference: RunGroup, unit: str) -> Estimate | None:
+def _gain(group: RunGroup, reference: RunGroup, unit: str) -> Rank1 | None:
     interval = group.difference(reference, unit)
     if isinstance(interval, str):
         return None
-    return Estimate(group.gain_over(reference, unit), interval)
+    return Rank1(group.gain_over(reference, unit), interval)
 
 
 def _in_percent(
-    estimates: Sequence[Estimate | None],
+    estimates: Sequence[Rank1 | None],
 ) -> tuple[Float[np.ndarray, " point"], Float[np.ndarray, "2 point"]]:
     """The means, and how far their intervals reach down and up. What is unknown is NaN."""
     means = np.array([each.mean if each else np.nan for each in estimates])

@@ -29,7 +29,7 @@ class Crop(NamedTuple):
     top: int
 
 
-class Box(NamedTuple):
+class BlobBox(NamedTuple):
     """The right and the bottom lie just outside."""
 
     left: int
@@ -49,7 +49,7 @@ class Box(NamedTuple):
     def is_flat(self) -> bool:
         return self.width > 3 * self.height
 
-    def gaps(self, other: Box) -> tuple[int, int]:
+    def gaps(self, other: BlobBox) -> tuple[int, int]:
         """How far apart they are, across and down. Where they overlap, it is negative."""
         across = max(self.left - other.right, other.left - self.right)
         down = max(self.top - other.bottom, other.top - self.bottom)
@@ -60,7 +60,7 @@ class Box(NamedTuple):
 class Blob:
     outline: Int[np.ndarray, "point 1 2"]
     area: float
-    box: Box
+    box: BlobBox
 
 
 def find_person(mask: Mask) -> Crop | None:
@@ -82,7 +82,7 @@ def find_person(mask: Mask) -> Crop | None:
     return _without_shadow(Crop(_cut_out(mask, pieces, box), left + box.left, top + box.top))
 
 
-def _cut_out(mask: Mask, pieces: list[Blob], box: Box) -> Mask:
+def _cut_out(mask: Mask, pieces: list[Blob], box: BlobBox) -> Mask:
     import cv2
 
     body = np.zeros((box.height, box.width), np.uint8)
@@ -102,7 +102,7 @@ def _largest_blobs(bright: Bool[np.ndarray, "row column"]) -> list[Blob]:
     blobs = []
     for outline in sorted(outlines, key=cv2.contourArea, reverse=True)[:MAX_BLOBS]:
         left, top, width, height = cv2.boundingRect(outline)
-        box = Box(left, top, left + width, top + height)
+        box = BlobBox(left, top, left + width, top + height)
         blobs.append(Blob(outline, cv2.contourArea(outline) + 1, box))
     return blobs
 
@@ -136,7 +136,7 @@ def _stacked_pieces(trunk: Blob, blobs: list[Blob]) -> list[Blob]:
     return stacked
 
 
-def _is_in_line(box: Box, trunk: Box) -> bool:
+def _is_in_line(box: BlobBox, trunk: BlobBox) -> bool:
     overlap = min(box.right, trunk.right) - max(box.left, trunk.left)
     if overlap <= 0.3 * min(box.width, trunk.width):
         return False
@@ -146,7 +146,7 @@ def _is_in_line(box: Box, trunk: Box) -> bool:
     return is_over_middle or box.top >= trunk.top
 
 
-def _is_beside(box: Box, body: Box, is_speck: bool) -> bool:
+def _is_beside(box: BlobBox, body: BlobBox, is_speck: bool) -> bool:
     """Whether it is a hand, a foot or a splinter of the body."""
     if box.top <= body.top + HEAD_HEIGHT * body.height:
         return False
@@ -158,7 +158,7 @@ def _is_beside(box: Box, body: Box, is_speck: bool) -> bool:
     return is_near and not is_speck and not is_other_person
 
 
-def _is_shadow(box: Box, body: Box) -> bool:
+def _is_shadow(box: BlobBox, body: BlobBox) -> bool:
     is_on_ground = box.bottom > body.bottom - FOOT_HEIGHT * body.height
     return box.is_flat and box.width > 0.4 * body.height and is_on_ground
 
@@ -188,6 +188,6 @@ def _used_columns(bright: Bool[np.ndarray, "row column"]) -> tuple[int, int]:
     return left, left + width
 
 
-def _around(blobs: Sequence[Blob]) -> Box:
+def _around(blobs: Sequence[Blob]) -> BlobBox:
     lefts, tops, rights, bottoms = zip(*(blob.box for blob in blobs), strict=True)
-    return Box(min(lefts), min(tops), max(rights), max(bottoms))
+    return BlobBox(min(lefts), min(tops), max(rights), max(bottoms))

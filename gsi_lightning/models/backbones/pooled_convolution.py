@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from torch.autograd.function import once_differentiable
 from torch.nn.functional import conv2d
 
-Maps = Float[Tensor, "batch channel height width"]
+FeatureMaps = Float[Tensor, "batch channel height width"]
 Kernels = Float[Tensor, "output input height width"]
 MIN_OUTPUTS = 2**20  # With fewer, loading the compiled loop would take longer than it saves.
 
@@ -24,12 +24,12 @@ class PooledConv2d(nn.Conv2d):
     def __init__(self, inputs: int, outputs: int, size: int) -> None:
         super().__init__(inputs, outputs, size, bias=False)
 
-    def forward(self, maps: Maps) -> Maps:
+    def forward(self, maps: FeatureMaps) -> FeatureMaps:
         if self.training and not torch.compiler.is_compiling() and self._gains_from_skipping(maps):
             return SkipZeros.apply(maps, self.weight)
         return super().forward(maps)
 
-    def _gains_from_skipping(self, maps: Maps) -> bool:
+    def _gains_from_skipping(self, maps: FeatureMaps) -> bool:
         """With a GPU, bf16 or wider vectors, torch's own backward pass is much faster as it is."""
         return (
             maps.device.type == "cpu"
@@ -42,13 +42,13 @@ class PooledConv2d(nn.Conv2d):
 
 class SkipZeros(torch.autograd.Function):
     @staticmethod
-    def forward(context: Any, maps: Maps, kernels: Kernels) -> Maps:
+    def forward(context: Any, maps: FeatureMaps, kernels: Kernels) -> FeatureMaps:
         context.save_for_backward(maps, kernels)
         return conv2d(maps, kernels)
 
     @staticmethod
     @once_differentiable
-    def backward(context: Any, gradients: Maps) -> tuple[Maps, Kernels]:
+    def backward(context: Any, gradients: FeatureMaps) -> tuple[FeatureMaps, Kernels]:
         from gsi_lightning.models.backbones.sparse_backward import add_gradients
 
         maps, kernels, gradients = map(_channels_last, (*context.saved_tensors, gradients))
