@@ -280,3 +280,10 @@ def test_another_models_embeddings_pair_with_ours_only_on_the_same_probes(geinet
         rows = {row["Setting"]: row for row in csv.DictReader(file)}
     assert rows["same"]["Walks, 95%"] == "within the noise (+0.0 to +0.0)"
     assert rows["other"]["Walks, 95%"] == "other probes"
+
+
+def test_a_seed_without_scores_on_a_further_dataset_is_left_out_of_its_table():
+    trained, scored_again = (setting("a", np.arange(10) < 6, seed) for seed in (0, 1))
+    trained.others["second"] = setting("a", np.arange(10) < 3)
+    for records in ((trained, scored_again), (scored_again, trained)):
+        assert table_of("summary_dataset_2", *records).rows[0][2:5] == ["1", "10", "30.0"]

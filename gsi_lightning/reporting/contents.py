@@ -97,11 +97,12 @@ class Report:
         """For runs that trained on several datasets, the scores on each but the first."""
         names = dict.fromkeys(name for run in self.runs.values() for name in run.others)
         for number, name in enumerate(names, 2):
-            groups = [
-                RunGroup(group.name, [run.others[name] for run in group.runs])
-                for group in self.groups
-                if name in group.first.others
-            ]
+            groups = []
+            for group in self.groups:
+                # A run that only scored a checkpoint again has no scores on the further datasets.
+                runs = [run.others[name] for run in group.runs if name in run.others]
+                if runs:
+                    groups.append(RunGroup(group.name, runs))
             shown = answer_table(groups, answer(groups)), tables.summary(groups)
             for table in (*shown, *tables.open_set(groups)):
                 yield replace(table, name=f"{table.name}_dataset_{number}")
